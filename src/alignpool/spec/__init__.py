@@ -1,0 +1,1 @@
+"""What the hardware, the golden model and the hosts agree on."""

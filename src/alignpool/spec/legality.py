@@ -1,0 +1,106 @@
+"""Which descriptors a build accepts. The rules are written once and evaluate on integers and on Amaranth values."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from alignpool.spec import bitfields, formats
+from alignpool.spec.config import Config
+from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Job, Kind, Rounding
+
+BOXES_OFFSET = min(f.offset for f in bitfields.fields(Job) if f.path.startswith("boxes."))
+
+
+def origin_bits(config: Config) -> int:
+    """Bits of a signed cell index, wide enough for any box or any window over the padded map."""
+    return 16 if config.roi else config.size_bits + 2
+
+
+def live_bits(config: Config) -> dict[str, range]:
+    """The bits of each descriptor field that the build stores. The others must be 0, or copy an origin's sign."""
+    cell_bits = min(config.size_bits, 8)
+    whole = not config.uneven_bins
+    address = range(config.lane_bits, config.offset_bits)
+    by_name = {
+        "kind": range(2 * config.roi),
+        "packed": range(config.packed),
+        "tile": range(config.tile_bits + 1),
+        "strip": range(config.line_bits + 1),
+        "channels": range(config.channel_bits),
+        "items": range(config.item_bits),
+        "size": range(config.size_bits + 1),
+        "slide": range(config.taps > 1),
+        "outputs": range(config.size_bits + 1),
+        "origin": range(formats.ORIGIN_FRACTION * whole, formats.ORIGIN_FRACTION + origin_bits(config)),
+        "step": range(formats.STEP_FRACTION * whole, formats.STEP_FRACTION + cell_bits + 1),
+        "extent": range(formats.WEIGHT_FRACTION * whole, formats.WEIGHT_FRACTION + cell_bits),
+        "padding_after": range(min(config.count_bits, cell_bits)),
+        "address": address,
+        "pixel_stride": address[: config.pixel_stride_bits],
+        "row_stride": address,
+        "item_stride": address,
+        "rescale": range(formats.RESCALE_BITS * config.rescale),
+        "coarse": range(config.rescale),
+        "next": range(DESCRIPTOR_BYTES.bit_length() - 1, config.offset_bits),
+    }
+    by_path = {
+        "boxes.address": range(2, config.offset_bits),
+        "boxes.count_address": range(2, config.offset_bits),
+        "boxes.stride": range(2, 16),
+    }
+    return {
+        f.path: by_path.get(f.path, by_name.get(f.path.rpartition(".")[2], range(f.width)))
+        for f in bitfields.fields(Job)
+    }
+
+
+def spare_bits(config: Config) -> tuple[int, int]:
+    """Masks over a descriptor: the bits that must be 0, and the bits that must equal the bit below them."""
+    zero, copies = (1 << 8 * DESCRIPTOR_BYTES) - 1, 0
+    live = live_bits(config)
+    for field in bitfields.fields(Job):
+        kept = live[field.path]
+        zero &= ~(((1 << kept.stop) - (1 << kept.start)) << field.offset)
+        if field.signed:
+            copies |= ((1 << field.width) - (1 << kept.stop)) << field.offset
+    return zero & ~copies, copies
+
+
+def broken_rules(job: Any, config: Config) -> Iterator[tuple[str, Any]]:
+    """Each rule between fields, with a value that is true if `job` breaks it."""
+    window, sampled, pooled = (job.kind == kind for kind in Kind)
+    boxed = sampled | pooled
+    sign = (job.unsigned ^ 1) << 7
+    yield "kind is unknown", (window | boxed) == 0
+    yield "tile is 0 or too long", (job.tile == 0) | (job.tile > config.max_tile)
+    yield "strip or channels is 0", (job.strip == 0) | (job.channels == 0)
+    yield "low is above high", (job.low ^ sign) > (job.high ^ sign)
+    if not config.rescale:
+        yield "this build cannot rescale", job.rounding == Rounding.RESCALE
+    if config.packed:
+        yield "packed cannot apply", job.packed & (boxed | job.x.slide | (job.tile > config.max_tile // 2))
+    for name, axis in [("y", job.y), ("x", job.x)]:
+        yield f"{name}.size is 0 or too large", (axis.size == 0) | (axis.size > config.max_size)
+        yield f"{name}.outputs is 0 or too large", (axis.outputs == 0) | (boxed & (axis.outputs > formats.MAX_BINS))
+        too_long = axis.extent > (config.taps - 1) << formats.WEIGHT_FRACTION
+        yield f"{name}.slide cannot apply", axis.slide & (boxed | too_long)
+        yield f"{name}.padding_after is not counted", (axis.padding_after != 0) & (job.count_padding == 0)
+    if config.roi:
+        many = (job.boxes.x_samples > formats.MAX_SAMPLES) | (job.boxes.y_samples > formats.MAX_SAMPLES)
+        yield "a box job counts padding or has too many samples", boxed & (job.count_padding | many)
+        yield "RoiAlign must rescale", sampled & (job.rounding != Rounding.RESCALE)
+        yield "RoiPool cannot average", pooled & job.average
+
+
+def objection(descriptor: bytes, config: Config) -> str | None:
+    """Why the build refuses a descriptor before it starts, or None."""
+    packed = int.from_bytes(descriptor, "little")
+    kind = packed & 0b11
+    if kind not in list(Kind):
+        return "kind is unknown"
+    if kind == Kind.WINDOW:
+        packed &= (1 << BOXES_OFFSET) - 1
+    zero, copies = spare_bits(config)
+    if stray := (packed & zero) | ((packed ^ (packed << 1)) & copies):
+        names = [f.path for f in bitfields.fields(Job) if f.mask & stray]
+        return f"{names[0]} is misaligned or out of range" if names else "a reserved bit is set"
+    return next((rule for rule, broken in broken_rules(Job.from_bytes(descriptor), config) if broken), None)
