@@ -51,7 +51,7 @@ def align(job: Job, region: Region, codes: Values, y: Spans, x: Spans) -> Bytes:
 
 def bin_counts(job: Job, walk: Spans, folded: bool = False) -> Cells:
     """What each window's sum is divided by. A maximum is a mean of one."""
-    return (walk.high - walk.low + 1) << folded if job.average else np.ones_like(walk.low)
+    return (walk.high - walk.low + 1) * (1 + folded) if job.average else np.ones_like(walk.low)
 
 
 def pool(job: Job, codes: Values, y: Spans, x: Spans) -> Bytes:

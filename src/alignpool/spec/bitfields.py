@@ -17,7 +17,7 @@ class Field(NamedTuple):
     offset: int
     width: int
     signed: bool
-    type: type
+    kind: type
     doc: str
 
     @property
@@ -26,7 +26,7 @@ class Field(NamedTuple):
 
     @property
     def choices(self) -> type[IntEnum] | None:
-        return self.type if issubclass(self.type, IntEnum) else None
+        return self.kind if issubclass(self.kind, IntEnum) else None
 
 
 def bits(width: int, doc: str, *, default: Any = 0, signed: bool = False, gap: int = 0) -> Any:
@@ -70,7 +70,8 @@ def fields(record: type) -> tuple[Field, ...]:
 def pack(record: Any) -> int:
     """The record's bits. A value that its field cannot hold raises `OverflowError`."""
     packed = 0
-    for field in fields(type(record)):
+    record_type: type = type(record)
+    for field in fields(record_type):
         value = int(attrgetter(field.path)(record))
         if (value + (field.signed << (field.width - 1))) >> field.width:
             raise OverflowError(f"{field.path} is {value}, which does not fit {field.width} bits")

@@ -1,0 +1,1 @@
+"""The board design: the block with on-chip RAM behind a UART."""

@@ -1,0 +1,35 @@
+"""The command line. Each public module here is a command, with `add_arguments(parser)` and `run(args)`."""
+
+import argparse
+import importlib
+import pkgutil
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from alignpool.spec.errors import DeviceError, InputError
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}\n")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = _Parser(prog="alignpool", description="int8 RoiAlign and pooling in hardware.")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for found in pkgutil.iter_modules(__path__):
+        if not found.name.startswith("_"):
+            module = importlib.import_module(f"{__name__}.{found.name}")
+            command = commands.add_parser(found.name, help=module.__doc__, description=module.__doc__)
+            module.add_arguments(command)
+            command.set_defaults(command=module.run)
+    args = parser.parse_args(argv)
+    try:
+        args.command(args)
+    except (InputError, DeviceError, OSError) as error:
+        print(f"alignpool: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,1 @@
+"""The host: from a checked call to descriptors, and back to an array."""
