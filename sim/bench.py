@@ -1,0 +1,189 @@
+"""The compiled block on its test bench, at the level of registers and cycles."""
+
+import ctypes
+import operator
+import weakref
+from collections.abc import Callable
+from ctypes import c_bool, c_char_p, c_uint32, c_uint64, c_void_p
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from alignpool.sim import compiler
+from alignpool.spec import cache, registers
+from alignpool.spec.backend import Bytes
+from alignpool.spec.config import Config
+from alignpool.spec.errors import DeviceError, InputError
+
+MAX_LATENCY = 1 << 16
+PATIENCE = 1 << 21
+"""Cycles without data on the bus after which the block counts as hung."""
+_SLICE = 1 << 14
+"""Cycles in one native call. Python sees Ctrl-C only between calls."""
+
+_FUNCTIONS: dict[str, tuple[Any, ...]] = {  # the result, then the arguments after the first
+    "open": (c_void_p,),
+    "close": (None,),
+    "ram": (c_void_p,),
+    "failure": (c_char_p,),
+    "now": (c_uint64,),
+    "irq": (c_bool,),
+    "idle": (c_bool,),
+    "reset": (None, c_uint64),
+    "step": (None, c_uint64),
+    "wait": (None, c_uint64),
+    "read": (c_uint32, c_uint32),
+    "write": (None, c_uint32, c_uint32, c_uint32),
+}
+
+
+class Settings(ctypes.Structure):
+    """Laid out like `Settings` in native/memory.h."""
+
+    _fields_ = (
+        *((name, c_uint64) for name in ("memory_bytes", "latency", "stall", "random", "patience")),
+        *((name, c_uint64 * 2) for name in ("bad_reads", "bad_writes")),
+    )
+
+
+def build_block(config: Config, *, traced: bool = False) -> Path:
+    def design(folder: Path) -> str:
+        from alignpool.hdl.block import Block
+        from alignpool.sim.netlist import write_netlist
+
+        return write_netlist(Block(config), folder)
+
+    return build_bench([cache.design_key(), config], design, config.lanes, traced=traced)
+
+
+def build_bench(key: list[object], design: Callable[[Path], str], lanes: int, *, traced: bool = False) -> Path:
+    """The bench around any design with the block's ports. See `compiler.build`."""
+    key = [*key, Path(__file__).with_name("netlist.py")]
+    return compiler.build(key, design, compiler.NATIVE / "bench.cc", defines={"LANES": lanes}, traced=traced)
+
+
+class Bench:
+    """The block, a RAM at address 0 on its AXI4 port, and the master of its AXI4-Lite port.
+
+    Read data comes `latency` cycles after its address and a write response `latency` cycles after the last beat, with
+    any number of bursts in flight. With `stall`, each of the five channels is held up in that share of the cycles,
+    latencies vary from 1 to twice `latency`, and read IDs interleave, all as `seed` decides. Addresses from
+    `memory_bytes` up answer DECERR. A breach of the bus's rules raises `DeviceError`, until the next `reset`.
+    `build` replaces the block with a result of `build_bench`.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        *,
+        latency: int = 16,
+        stall: float = 0.0,
+        seed: int = 0,
+        memory_bytes: int | None = None,
+        patience: int = PATIENCE,
+        build: Path | None = None,
+    ) -> None:
+        self.config = config
+        self.memory_bytes = 1 << config.offset_bits if memory_bytes is None else memory_bytes
+        _require_integer("latency", latency, 1, MAX_LATENCY)
+        _require_integer("seed", seed, 0, (1 << 64) - 1)
+        _require_integer("memory_bytes", self.memory_bytes, config.lanes, 1 << config.offset_bits)
+        _require_integer("patience", patience, 1, 1 << 62)
+        if not (isinstance(stall, Real) and 0 <= stall < 1):
+            raise InputError(f"stall is {stall!r}; it must be at least 0 and below 1")
+        self._settings = Settings(self.memory_bytes, latency, int(stall * 2**32), seed, patience)
+        self._library = ctypes.CDLL(str((build or build_block(config)) / compiler.LIBRARY))
+        for name, (result, *arguments) in _FUNCTIONS.items():
+            function = getattr(self._library, f"bench_{name}")
+            function.restype, function.argtypes = result, [c_void_p, *arguments]
+        self._handle = self._library.bench_open(ctypes.byref(self._settings))
+        if not self._handle:
+            raise DeviceError(f"cannot map {self.memory_bytes:,} bytes for the simulated RAM; lower memory_bytes")
+        self._release = weakref.finalize(self, _release, self._library, self._handle, self._settings)
+        self._ram: Bytes = np.frombuffer((ctypes.c_uint8 * self.memory_bytes).from_address(self._call("ram")), np.uint8)
+
+    @property
+    def now(self) -> int:
+        """Cycles simulated so far."""
+        return int(self._call("now"))
+
+    @property
+    def irq(self) -> bool:
+        """The `irq` pin in the last cycle."""
+        return bool(self._call("irq"))
+
+    @property
+    def idle(self) -> bool:
+        """The `idle` pin in the last cycle."""
+        return bool(self._call("idle"))
+
+    def write(self, address: int, data: Bytes) -> None:
+        self._span(address, len(data))[:] = data
+
+    def read(self, address: int, size: int) -> Bytes:
+        return self._span(address, size).copy()
+
+    def fail(self, *, reads: range = range(0), writes: range = range(0)) -> None:
+        """From now on answer SLVERR for every word that overlaps these ranges of bytes, and no others."""
+        self._settings.bad_reads[:] = (reads.start, reads.stop) if reads else (0, 0)
+        self._settings.bad_writes[:] = (writes.start, writes.stop) if writes else (0, 0)
+
+    def read_register(self, register: registers.Register | int) -> int:
+        return int(self._advance("read", _offset(register)))
+
+    def write_register(self, register: registers.Register | int, value: int, strobes: int = 0b1111) -> None:
+        _require_integer("a register's value", value, 0, (1 << 32) - 1)
+        self._advance("write", _offset(register), value, strobes)
+
+    def step(self, cycles: int = 1) -> None:
+        for done in range(0, cycles, _SLICE):
+            self._advance("step", min(_SLICE, cycles - done))
+
+    def wait_for_interrupt(self) -> None:
+        while not self.irq:
+            self._advance("wait", _SLICE)
+
+    def reset(self, cycles: int = 1) -> None:
+        """Reset the block and its buses. The RAM keeps its contents."""
+        self._advance("reset", cycles)
+
+    def close(self) -> None:
+        self._release()
+
+    def _call(self, name: str, *arguments: object) -> Any:
+        self._require_open()
+        return getattr(self._library, f"bench_{name}")(self._handle, *arguments)
+
+    def _advance(self, name: str, *arguments: int) -> Any:
+        result = self._call(name, *map(operator.index, arguments))
+        if failure := self._call("failure"):
+            raise DeviceError(f"in cycle {self.now - 1} of the simulation, {failure.decode()}")
+        return result
+
+    def _span(self, address: int, size: int) -> Bytes:
+        self._require_open()
+        if not 0 <= address <= address + size <= self.memory_bytes:
+            raise DeviceError(f"{size:,} bytes at {address:#x} are outside the {self.memory_bytes:,} bytes of RAM")
+        return self._ram[address : address + size]
+
+    def _require_open(self) -> None:
+        if not self._release.alive:
+            raise DeviceError("the simulator is closed")
+
+
+def _release(library: ctypes.CDLL, handle: int, _settings: Settings) -> None:
+    """Takes the settings so that they outlive the native bench, which points at them."""
+    library.bench_close(handle)
+
+
+def _offset(register: registers.Register | int) -> int:
+    offset = register.offset if isinstance(register, registers.Register) else register
+    _require_integer("a register's offset", offset, 0, (1 << registers.ADDRESS_BITS) - 1)
+    return offset
+
+
+def _require_integer(name: str, value: object, low: int, high: int) -> None:
+    if not (isinstance(value, Integral) and low <= int(value) <= high):
+        raise InputError(f"{name} is {value!r}; it must be a whole number from {low:,} to {high:,}")

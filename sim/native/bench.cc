@@ -1,0 +1,184 @@
+// The block on its test bench: a memory on the AXI4 port and a processor's reads and writes on the AXI4-Lite port.
+#include <sys/mman.h>
+
+#include "clock.h"
+#include "design.cc"
+#include "memory.h"
+#ifdef TRACED
+#include <fstream>
+#include <cxxrtl/cxxrtl_vcd.h>
+#endif
+
+#define M(name) design.p_m__axi__##name
+#define S(name) design.p_s__axi__##name
+#define ADDRESS(channel)                                                                                    \
+  Address {                                                                                                 \
+    get(M(channel##addr)), uint8_t(get(M(channel##id))), uint8_t(get(M(channel##len))),                     \
+        uint8_t(get(M(channel##size))), uint8_t(get(M(channel##burst))), uint8_t(get(M(channel##lock))),    \
+        uint8_t(get(M(channel##cache))), uint8_t(get(M(channel##prot)))                                     \
+  }
+
+constexpr unsigned REGISTER_PATIENCE = 1000;
+
+struct Bench {
+  cxxrtl_design::p_top design;
+  uint8_t *ram;
+  Settings *settings;
+  Memory memory;
+  uint64_t now = 0, last_progress = 0;
+  bool irq = false, idle = true;
+  const char *failure = nullptr;
+#ifdef TRACED
+  cxxrtl::debug_items items;
+  cxxrtl::vcd_writer vcd;
+  std::ofstream file;
+#endif
+
+  Bench(uint8_t *ram, Settings *settings) : ram(ram), settings(settings), memory(ram, settings) {}
+
+  void drive_memory_port() {
+    set(M(arready), memory.ar.ready);
+    set(M(awready), memory.aw.ready);
+    set(M(wready), memory.w.ready);
+    set(M(rvalid), memory.r.valid);
+    set(M(rid), memory.r.payload.id);
+    set(M(rresp), memory.r.payload.resp);
+    set(M(rlast), memory.r.payload.last);
+    std::memcpy(level(M(rdata)).data, memory.r.payload.data.data(), LANES);
+    set(M(bvalid), memory.b.valid);
+    set(M(bid), memory.b.payload.address.id);
+    set(M(bresp), memory.b.payload.resp);
+  }
+
+  void sample_memory_port() {
+    if ((memory.ar.valid = get(M(arvalid)))) memory.ar.payload = ADDRESS(ar);
+    if ((memory.aw.valid = get(M(awvalid)))) memory.aw.payload = ADDRESS(aw);
+    if ((memory.w.valid = get(M(wvalid)))) {
+      std::memcpy(memory.w.payload.data.data(), level(M(wdata)).data, LANES);
+      memory.w.payload.strb = get(M(wstrb));
+      memory.w.payload.last = get(M(wlast));
+    }
+    memory.r.ready = get(M(rready));
+    memory.b.ready = get(M(bready));
+  }
+
+  // The processor's side of the register port. It lowers each `valid` or `ready` once that channel has fired.
+  struct {
+    bool aw, w, b, ar, r;
+    uint32_t data;
+  } pending{};
+
+  void drive_register_port() {
+    set(S(awvalid), pending.aw);
+    set(S(wvalid), pending.w);
+    set(S(bready), pending.b);
+    set(S(arvalid), pending.ar);
+    set(S(rready), pending.r);
+  }
+
+  void sample_register_port() {
+    if (pending.r) pending.data = get(S(rdata));
+    pending.aw &= !get(S(awready));
+    pending.w &= !get(S(wready));
+    pending.b &= !get(S(bvalid));
+    pending.ar &= !get(S(arready));
+    pending.r &= !get(S(rvalid));
+  }
+
+  __attribute__((noinline)) void tick() {
+    drive_memory_port();
+    drive_register_port();
+    cycle(design, [&] {
+      sample_memory_port();
+      sample_register_port();
+      irq = get(design.p_irq);
+      idle = get(design.p_idle);
+#ifdef TRACED
+      vcd.sample(now); file << vcd.buffer; vcd.buffer.clear();
+#endif
+    });
+    if (irq && memory.writing()) failure = "irq is high before the last write response";
+    if (idle && (memory.reading() || memory.writing())) failure = "idle is high while a burst is under way";
+    if (memory.r.fires() || memory.w.fires() || memory.counting_down()) last_progress = now;
+    memory.edge(now++);
+    if (memory.violation) failure = memory.violation;
+  }
+
+  void finish_access() {
+    for (unsigned waited = 0; (pending.b || pending.r) && !failure; waited++) {
+      tick();
+      if (waited == REGISTER_PATIENCE) failure = "the register port does not answer";
+    }
+    last_progress = now;
+  }
+};
+
+EXPORT Bench *bench_open(Settings *settings) {
+  // Pages cost nothing until they are touched.
+  void *ram = mmap(nullptr, settings->memory_bytes, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return ram == MAP_FAILED ? nullptr : new Bench(static_cast<uint8_t *>(ram), settings);
+}
+
+EXPORT void bench_close(Bench *bench) {
+  munmap(bench->ram, bench->settings->memory_bytes);
+  delete bench;
+}
+
+EXPORT uint8_t *bench_ram(Bench *bench) { return bench->ram; }
+EXPORT const char *bench_failure(Bench *bench) { return bench->failure; }
+EXPORT uint64_t bench_now(Bench *bench) { return bench->now; }
+EXPORT bool bench_irq(Bench *bench) { return bench->irq; }
+EXPORT bool bench_idle(Bench *bench) { return bench->idle; }
+
+// The bus is reset with the block: bursts under way are forgotten, and the RAM keeps its contents.
+EXPORT void bench_reset(Bench *bench, uint64_t cycles) {
+  bench->pending = {};
+  set(bench->design.p_rst, 1);
+  while (cycles--) {
+    bench->memory = Memory(bench->ram, bench->settings);
+    bench->tick();
+  }
+  set(bench->design.p_rst, 0);
+  bench->memory = Memory(bench->ram, bench->settings);
+  bench->failure = nullptr;
+  bench->irq = false;
+  bench->idle = true;
+}
+
+EXPORT void bench_step(Bench *bench, uint64_t cycles) {
+  while (cycles-- && !bench->failure) bench->tick();
+}
+
+// Like `bench_step`, but ends at the interrupt, and fails if the block has hung.
+EXPORT void bench_wait(Bench *bench, uint64_t cycles) {
+  while (cycles-- && !bench->failure && !bench->irq) {
+    bench->tick();
+    if (bench->now - bench->last_progress > bench->settings->patience)
+      bench->failure = "the block has hung: no interrupt, and no data on its bus for too long";
+  }
+}
+
+EXPORT uint32_t bench_read(Bench *bench, uint32_t offset) {
+  set(bench->S(araddr), offset);
+  bench->pending.ar = bench->pending.r = true;
+  bench->finish_access();
+  return bench->pending.data;
+}
+
+EXPORT void bench_write(Bench *bench, uint32_t offset, uint32_t data, uint32_t strobes) {
+  set(bench->S(awaddr), offset);
+  set(bench->S(wdata), data);
+  set(bench->S(wstrb), strobes);
+  bench->pending.aw = bench->pending.w = bench->pending.b = true;
+  bench->finish_access();
+}
+
+#ifdef TRACED
+EXPORT void bench_dump(Bench *bench, const char *path) {
+  bench->design.debug_info(&bench->items, nullptr, "top ");
+  bench->vcd.timescale(1, "ns");
+  bench->vcd.add_without_memories(bench->items);
+  bench->file.open(path);
+}
+#endif
