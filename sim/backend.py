@@ -1,10 +1,13 @@
 """The "sim" backend: runs descriptors on the compiled RTL, through its registers."""
 
 import os
-from ctypes import c_void_p
+import weakref
 from typing import Any
 
-from alignpool.sim.bench import Bench, build_block
+from alignpool.sim import variables
+from alignpool.sim.bench import Bench, Signals, build_block
+from alignpool.sim.recorder import Recorder
+from alignpool.sim.waves import EVERY_CYCLE, Waveform, waveform_path
 from alignpool.spec import registers
 from alignpool.spec.backend import Outcome
 from alignpool.spec.bitfields import pack, unpack
@@ -12,15 +15,45 @@ from alignpool.spec.config import Config
 
 
 class SimBackend(Bench):
-    """A `Bench` that also runs whole chains. `waves` names a file for the waveforms."""
+    """A `Bench` that also runs whole chains.
 
-    def __init__(self, config: Config, *, waves: str | os.PathLike[str] | None = None, **options: Any) -> None:
-        if waves and "build" not in options:
-            options["build"] = build_block(config, traced=True)
+    `waves` names a .vcd or .fst file for the cycles in `wave_window`, which is complete once the backend is closed.
+    It holds the streams between the units, and with `wave_signals="all"` every signal of the RTL as well.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        *,
+        waves: str | os.PathLike[str] | None = None,
+        wave_window: tuple[int, int] | None = None,
+        wave_signals: Signals = "flow",
+        **options: Any,
+    ) -> None:
+        self._recorder: Recorder | None = None
+        path = None if waves is None else waveform_path(waves)
+        if path and "build" not in options:
+            options["build"] = build_block(config, wave_signals)
         super().__init__(config, **options)
-        if waves:
-            self._library.bench_dump(c_void_p(self._handle), os.fsencode(waves))
+        if path:
+            self._recorder = Recorder(variables.load(self.build))
+            self._recorder.listeners.append(
+                Waveform(path, self._recorder.variables, range(*wave_window) if wave_window else EVERY_CYCLE)
+            )
+            self._stop_recording = weakref.finalize(self, self._recorder.close)
         self.reset()
+
+    def close(self) -> None:
+        super().close()
+        if self._recorder:
+            self._stop_recording()
+
+    def _advance(self, name: str, *arguments: int) -> Any:
+        try:
+            return super()._advance(name, *arguments)
+        finally:
+            if self._recorder:
+                self._recorder.add(self._recording())
 
     def start(self, descriptor: int) -> None:
         """Start the chain at that address, with the interrupt enabled."""

@@ -5,11 +5,12 @@ import operator
 import weakref
 from collections.abc import Callable
 from ctypes import c_bool, c_char_p, c_uint32, c_uint64, c_void_p
-from numbers import Integral, Real
+from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from alignpool.sim import compiler
 from alignpool.spec import cache, registers
@@ -17,10 +18,12 @@ from alignpool.spec.backend import Bytes
 from alignpool.spec.config import Config
 from alignpool.spec.errors import DeviceError, InputError
 
+Signals = Literal["flow", "all"]
+
 MAX_LATENCY = 1 << 16
 PATIENCE = 1 << 21
 """Cycles without data on the bus after which the block counts as hung."""
-_SLICE = 1 << 14
+_SLICE = 1 << 13
 """Cycles in one native call. Python sees Ctrl-C only between calls."""
 
 _FUNCTIONS: dict[str, tuple[Any, ...]] = {  # the result, then the arguments after the first
@@ -36,6 +39,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {  # the result, then the arguments aft
     "wait": (None, c_uint64),
     "read": (c_uint32, c_uint32),
     "write": (None, c_uint32, c_uint32, c_uint32),
+    "recording": (ctypes.POINTER(ctypes.c_uint32), c_void_p),
 }
 
 
@@ -48,20 +52,23 @@ class Settings(ctypes.Structure):
     )
 
 
-def build_block(config: Config, *, traced: bool = False) -> Path:
+def build_block(config: Config, signals: Signals | None = None) -> Path:
+    """The bench around the block. It records the chosen `signals`; without any, it has no trace of tracing."""
+
     def design(folder: Path) -> str:
         from alignpool.hdl.block import Block
-        from alignpool.sim.netlist import write_netlist
+        from alignpool.sim import netlist, probes
 
-        return write_netlist(Block(config), folder)
+        return netlist.write_netlist(Block(config), folder, signals and probes.SELECTIONS[signals])
 
-    return build_bench([cache.design_key(), config], design, config.lanes, traced=traced)
+    probe_list = [signals, Path(__file__).with_name("probes.py")] if signals else []
+    return build_bench([cache.design_key(), config, *probe_list], design, config.lanes)
 
 
-def build_bench(key: list[object], design: Callable[[Path], str], lanes: int, *, traced: bool = False) -> Path:
-    """The bench around any design with the block's ports. See `compiler.build`."""
+def build_bench(key: list[object], design: Callable[[Path], str], lanes: int) -> Path:
+    """The bench around any design that `netlist.write_netlist` wrote. See `compiler.build`."""
     key = [*key, Path(__file__).with_name("netlist.py")]
-    return compiler.build(key, design, compiler.NATIVE / "bench.cc", defines={"LANES": lanes}, traced=traced)
+    return compiler.build(key, design, compiler.NATIVE / "bench.cc", defines={"LANES": lanes})
 
 
 class Bench:
@@ -91,10 +98,11 @@ class Bench:
         _require_integer("seed", seed, 0, (1 << 64) - 1)
         _require_integer("memory_bytes", self.memory_bytes, config.lanes, 1 << config.offset_bits)
         _require_integer("patience", patience, 1, 1 << 62)
-        if not (isinstance(stall, Real) and 0 <= stall < 1):
+        if not 0 <= stall < 1:
             raise InputError(f"stall is {stall!r}; it must be at least 0 and below 1")
         self._settings = Settings(self.memory_bytes, latency, int(stall * 2**32), seed, patience)
-        self._library = ctypes.CDLL(str((build or build_block(config)) / compiler.LIBRARY))
+        self.build = build or build_block(config)
+        self._library = ctypes.CDLL(str(self.build / compiler.LIBRARY))
         for name, (result, *arguments) in _FUNCTIONS.items():
             function = getattr(self._library, f"bench_{name}")
             function.restype, function.argtypes = result, [c_void_p, *arguments]
@@ -151,6 +159,12 @@ class Bench:
 
     def close(self) -> None:
         self._release()
+
+    def _recording(self) -> NDArray[np.uint32]:
+        """The probes' words in the cycles since the last call."""
+        words = c_uint64()
+        first = self._call("recording", ctypes.byref(words))
+        return np.ctypeslib.as_array(first, (words.value,)).copy() if words.value else np.empty(0, np.uint32)
 
     def _call(self, name: str, *arguments: object) -> Any:
         self._require_open()

@@ -1,13 +1,13 @@
 // The block on its test bench: a memory on the AXI4 port and a processor's reads and writes on the AXI4-Lite port.
 #include <sys/mman.h>
 
+#include <utility>
+#include <vector>
+
 #include "clock.h"
 #include "design.cc"
 #include "memory.h"
-#ifdef TRACED
-#include <fstream>
-#include <cxxrtl/cxxrtl_vcd.h>
-#endif
+#include "probes.h"
 
 #define M(name) design.p_m__axi__##name
 #define S(name) design.p_s__axi__##name
@@ -28,11 +28,8 @@ struct Bench {
   uint64_t now = 0, last_progress = 0;
   bool irq = false, idle = true;
   const char *failure = nullptr;
-#ifdef TRACED
-  cxxrtl::debug_items items;
-  cxxrtl::vcd_writer vcd;
-  std::ofstream file;
-#endif
+  std::vector<uint32_t> recording;  // a row of probes for each cycle
+  size_t recorded = 0;
 
   Bench(uint8_t *ram, Settings *settings) : ram(ram), settings(settings), memory(ram, settings) {}
 
@@ -85,6 +82,16 @@ struct Bench {
     pending.r &= !get(S(rvalid));
   }
 
+  // probes.h defines PROBE_WORDS and PROBES, a PROBE(port) for each port to record. Most builds have none.
+  void record() {
+    if (!PROBE_WORDS) return;
+    if (recorded == recording.size()) recording.resize(2 * recorded + PROBE_WORDS);
+    uint32_t *word = &recording[recorded];
+    recorded += PROBE_WORDS;
+#define PROBE(port) word = copy(design.port, word);
+    PROBES
+  }
+
   __attribute__((noinline)) void tick() {
     drive_memory_port();
     drive_register_port();
@@ -93,9 +100,7 @@ struct Bench {
       sample_register_port();
       irq = get(design.p_irq);
       idle = get(design.p_idle);
-#ifdef TRACED
-      vcd.sample(now); file << vcd.buffer; vcd.buffer.clear();
-#endif
+      record();
     });
     if (irq && memory.writing()) failure = "irq is high before the last write response";
     if (idle && (memory.reading() || memory.writing())) failure = "idle is high while a burst is under way";
@@ -174,11 +179,8 @@ EXPORT void bench_write(Bench *bench, uint32_t offset, uint32_t data, uint32_t s
   bench->finish_access();
 }
 
-#ifdef TRACED
-EXPORT void bench_dump(Bench *bench, const char *path) {
-  bench->design.debug_info(&bench->items, nullptr, "top ");
-  bench->vcd.timescale(1, "ns");
-  bench->vcd.add_without_memories(bench->items);
-  bench->file.open(path);
+// Hands over the rows since the last call. They stay in place until the next cycle.
+EXPORT uint32_t *bench_recording(Bench *bench, uint64_t *words) {
+  *words = std::exchange(bench->recorded, 0);
+  return bench->recording.data();
 }
-#endif

@@ -76,7 +76,7 @@ class Memory {
   Channel<WriteResponse> b;
   const char *violation = nullptr;
 
-  Memory(uint8_t *ram, Settings *settings) : ram(ram), settings(settings) {}
+  Memory(uint8_t *ram, Settings *settings) : ram(ram), settings(settings), wants_both(settings->stall) {}
 
   bool reading() const { return r.valid || !reads[0].empty() || !reads[1].empty(); }
   bool writing() const { return b.valid || !addresses.empty() || !beats.empty() || !responses.empty(); }
@@ -96,8 +96,9 @@ class Memory {
     if (!r.valid || r.ready) r.valid = !stalls() && offer_read(now + 1);
     if (!b.valid || b.ready) b.valid = !stalls() && offer_response(now + 1);
 
-    // AXI lets a subordinate wait for both AW and W before it takes either.
-    if (settings->stall && draw(256) == 0) wants_both = !wants_both;
+    // AXI lets a subordinate wait for both AW and W before it takes either. It changes its mind only after
+    // a burst, so that a manager which waits in turn stays deadlocked.
+    if (settings->stall && aw.fires() && draw(16) == 0) wants_both = !wants_both;
     ar.ready = !stalls();
     aw.ready = !stalls() && (!wants_both || (aw.stalled && (w.stalled || !beats.empty())));
     w.ready = !stalls() && (!wants_both || !addresses.empty());
@@ -112,7 +113,7 @@ class Memory {
   std::deque<WriteBeat> unwritten;      // paired, and waiting for their response
   std::deque<WriteResponse> responses;
   unsigned paired = 0;                  // beats of the first of `addresses`
-  bool wants_both = false;
+  bool wants_both;
 
   // Uniform below `limit`, from SplitMix64, which gives the same run on every platform.
   uint64_t draw(uint64_t limit) {
