@@ -29,7 +29,7 @@ _SLICE = 1 << 13
 _FUNCTIONS: dict[str, tuple[Any, ...]] = {  # the result, then the arguments after the first
     "open": (c_void_p,),
     "close": (None,),
-    "ram": (c_void_p,),
+    "ram": (ctypes.POINTER(ctypes.c_uint8),),
     "failure": (c_char_p,),
     "now": (c_uint64,),
     "irq": (c_bool,),
@@ -110,7 +110,7 @@ class Bench:
         if not self._handle:
             raise DeviceError(f"cannot map {self.memory_bytes:,} bytes for the simulated RAM; lower memory_bytes")
         self._release = weakref.finalize(self, _release, self._library, self._handle, self._settings)
-        self._ram: Bytes = np.frombuffer((ctypes.c_uint8 * self.memory_bytes).from_address(self._call("ram")), np.uint8)
+        self._ram: Bytes = np.ctypeslib.as_array(self._call("ram"), (self.memory_bytes,))
 
     @property
     def now(self) -> int:
