@@ -44,4 +44,4 @@ def synthesise(component: wiring.Component) -> flow.Netlist:
 def place_and_route(netlist: flow.Netlist, seed: int = 1) -> flow.Layout:
     """Out of context the ports take no pins, and every path from one flip-flop to another is still timed."""
     options = ["--85k", "--package", "CABGA381", "--speed", "6", "--out-of-context", "--freq", str(TARGET_MHZ)]
-    return flow.place_and_route(netlist, options, seed=seed, files={})
+    return flow.place_and_route(netlist, options, seed=seed)

@@ -1,10 +1,22 @@
 """The figures of a build, read from the reports of Yosys and nextpnr."""
 
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from alignpool.synth.families import Family
+
+_RESOURCES = {
+    "TRELLIS_COMB": "LUT4s",
+    "TRELLIS_FF": "flip-flops",
+    "MULT18X18D": "multipliers",
+    "DP16KD": "block RAMs",
+    "ICESTORM_LC": "logic cells",
+    "ICESTORM_DSP": "multipliers",
+    "ICESTORM_RAM": "block RAMs",
+    "ICESTORM_SPRAM": "single-port RAMs",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,3 +58,18 @@ def read_timing(report: Path) -> Timing:
     path = next(p["path"] for p in figures["critical_paths"] if p["from"] == p["to"] == f"posedge {clock}")
     start, end = (cell.partition("\\")[0] for cell in (path[0]["from"]["cell"], path[-1]["to"]["cell"]))
     return Timing(fmax_mhz=round(figures["fmax"][clock]["achieved"], 2), path_from=start, path_to=end)
+
+
+def read_use(log: Path) -> dict[str, tuple[int, int]]:
+    """How many of each resource the design uses and the part has, from nextpnr's log."""
+    rows = re.findall(r"^Info: \s+(\w+):\s+(\d+)/\s*(\d+)\s+\d+%$", log.read_text(), re.MULTILINE)
+    return {_RESOURCES.get(kind, kind): (int(used), int(total)) for kind, used, total in rows if int(used)}
+
+
+def read_failure(log: Path) -> str:
+    """Why a tool failed: the resources that ran out, or else its first error."""
+    short = [f"{used:,} of {total:,} {name}" for name, (used, total) in read_use(log).items() if used > total]
+    if short:
+        return f"the design does not fit: it needs {' and '.join(short)}"
+    errors = (line for line in log.read_text().splitlines() if "ERROR" in line)
+    return f"{log.parent.name} failed: {next(errors, 'it was stopped or crashed')}"

@@ -1,4 +1,4 @@
-"""Area and Fmax of the block or the pooling engine."""
+"""Build a board's bitstream, or measure the area and Fmax of the block or the pooling engine alone."""
 
 import argparse
 import dataclasses
@@ -6,29 +6,57 @@ import json
 from typing import Any
 
 from alignpool.spec import config
+from alignpool.spec.boards import BOARDS
+from alignpool.spec.errors import InputError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--core", choices=["block", "pool"], required=True, help="build it alone on an ECP5-85F")
-    parser.add_argument("--lanes", type=int, choices=config.LANE_COUNTS, default=4)
+    what = parser.add_mutually_exclusive_group(required=True)
+    what.add_argument("--board", choices=BOARDS, help="build a bitstream")
+    what.add_argument("--core", choices=["block", "pool"], help="place and route it alone on an ECP5-85F")
+    parser.add_argument("--lanes", type=int, choices=config.LANE_COUNTS, help="default: the board's, or 4")
     parser.add_argument("--seed", type=int, default=1, help="the placer's seed (default: 1)")
-    parser.add_argument("--area-only", action="store_true", help="stop after synthesis")
+    then = parser.add_mutually_exclusive_group()
+    then.add_argument("--area-only", action="store_true", help="stop after synthesis")
+    then.add_argument("--program", action="store_true", help="load the bitstream into the board")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
 
 
-def run(args: argparse.Namespace) -> None:
+def _figures(netlist: Any, layout: Any = None) -> dict[str, Any]:
+    figures = dataclasses.asdict(netlist.area) | {"synthesis_logs": str(netlist.folder)}
+    if layout:
+        figures |= dataclasses.asdict(layout.timing) | {"routing_logs": str(layout.folder)}
+    return figures
+
+
+def _core(args: argparse.Namespace) -> dict[str, Any]:
+    from alignpool.hdl.block import Block
+    from alignpool.hdl.core import Core
     from alignpool.synth import cores
 
-    if args.core == "block":
-        from alignpool.hdl.block import Block
+    if args.program:
+        raise InputError("--program needs --board: a core alone has no bitstream")
+    lanes = args.lanes or config.Config.lanes
+    core = Block(config.Config(lanes=lanes)) if args.core == "block" else Core(config.pooling_engine(lanes))
+    netlist = cores.synthesise(core)
+    return _figures(netlist, None if args.area_only else cores.place_and_route(netlist, args.seed))
 
-        netlist = cores.synthesise(Block(config.Config(lanes=args.lanes)))
-    else:
-        from alignpool.hdl.core import Core
 
-        netlist = cores.synthesise(Core(config.pooling_engine(args.lanes)))
-    figures: dict[str, Any] = dataclasses.asdict(netlist.area) | {"synthesis_logs": str(netlist.folder)}
-    if not args.area_only:
-        layout = cores.place_and_route(netlist, args.seed)
-        figures |= dataclasses.asdict(layout.timing) | {"routing_logs": str(layout.folder)}
+def _board(args: argparse.Namespace) -> dict[str, Any]:
+    from alignpool.hdl.board.top import Top
+    from alignpool.synth import boards
+
+    board = BOARDS[args.board]
+    programmer = boards.find_programmer(board) if args.program else None
+    build = boards.BoardBuild(board, Top(board, args.lanes))
+    if args.area_only:
+        return _figures(build.netlist)
+    layout, bitstream = build.finish(args.seed)
+    if programmer:
+        boards.program(programmer, bitstream)
+    return _figures(build.netlist, layout) | {"clock_mhz": board.clock_mhz, "bitstream": str(bitstream)}
+
+
+def run(args: argparse.Namespace) -> None:
+    figures = _board(args) if args.board else _core(args)
     print(json.dumps(figures) if args.json else "\n".join(f"{name:15} {value}" for name, value in figures.items()))

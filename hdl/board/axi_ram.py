@@ -1,0 +1,82 @@
+"""The board's on-chip RAM, as an AXI4 subordinate with a back door for the bridge."""
+
+from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In
+
+from alignpool.hdl.axi import memory_bus
+from alignpool.hdl.board.byte_bus import byte_bus
+from alignpool.hdl.board.storage import Storage
+from alignpool.hdl.pipeline import assign, flagged, registered
+from alignpool.spec.config import Config
+
+
+class AxiRam(wiring.Component):
+    """Fills the block's address space. It reads and writes a word every cycle; with `single_port`, one of the two.
+
+    Read data follows its address by three cycles, or one with `single_port`. Bursts do not cross a multiple of
+    `config.burst_words`. `host` may be used only while `axi` is at rest.
+    """
+
+    def __init__(self, config: Config, *, single_port: bool) -> None:
+        self.config, self.single_port = config, single_port
+        super().__init__({"axi": In(memory_bus(config)), "host": In(byte_bus(config.address_bits))})
+
+    def _burst(self, m: Module, channel: stream.Interface, step: Value, name: str) -> tuple[Value, Value]:
+        """The word that a burst has reached, and whether it is the last. The burst waits on its channel until then."""
+        beat = Signal(range(self.config.burst_words), name=f"{name}_beat")
+        first = channel.p.addr[self.config.lane_bits :]
+        last = beat == channel.p.len[: len(beat)]
+        m.d.comb += channel.ready.eq(step & last)
+        with m.If(step):
+            m.d.sync += beat.eq(Mux(last, 0, beat + 1))
+        return Cat((first[: len(beat)] + beat)[: len(beat)], first[len(beat) :]), last
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        config, axi, host = self.config, self.axi, self.host
+        storage = Storage(config.lanes, config.word_address_bits, single_port=self.single_port)
+        m.submodules.storage = storage
+        host_lane, host_word = host.address[: config.lane_bits], host.address[config.lane_bits :]
+        # Block RAMs lie all over the chip, so the way there and the way back take a cycle each.
+        distance = 0 if self.single_port else 1
+
+        writing = axi.aw.valid & axi.w.valid & (axi.b.ready | ~axi.b.valid)
+        write_word, write_ends = self._burst(m, axi.aw, writing, "write")
+        with m.If(writing & write_ends):
+            m.d.sync += [axi.b.valid.eq(1), axi.b.p.id.eq(axi.aw.p.id)]
+        with m.Elif(axi.b.ready):
+            m.d.sync += axi.b.valid.eq(0)
+
+        advance = axi.r.ready | ~axi.r.valid
+        reading = axi.ar.valid & advance & ~(writing & self.single_port)
+        read_word, read_ends = self._burst(m, axi.ar, reading, "read")
+
+        write_word = Mux(host.start, host_word, write_word)
+        write_data = Mux(host.start, host.write_data.replicate(config.lanes), axi.w.p.data)
+        strobes = Mux(writing, axi.w.p.strb, (host.start & host.write) << host_lane)
+        if self.single_port:
+            read_word = Mux(writing, write_word, read_word)
+        m.d.comb += axi.w.ready.eq(writing)
+        m.d.comb += assign(
+            storage,
+            write_address=registered(m, write_word, "write_word", cycles=distance),
+            write_data=registered(m, write_data, "write_data", cycles=distance),
+            strobes=registered(m, strobes, "strobes", cycles=distance),
+            read_address=registered(m, Mux(host.start, host_word, read_word), "word", cycles=distance, when=advance),
+        )
+
+        # The storage's output does not hold while `r` waits. Synthesis drops this copy if `r` never does.
+        word = Signal.like(storage.read_data, name="data")
+        m.d.comb += word.eq(Mux(flagged(m, ~advance, "stalled"), registered(m, word, "held"), storage.read_data))
+        latency = 1 + 2 * distance
+        m.d.comb += axi.r.valid.eq(flagged(m, reading, "valid", cycles=latency, when=advance))
+        m.d.comb += assign(
+            axi.r.payload,
+            data=registered(m, word, "read_data", cycles=distance, when=advance),
+            id=registered(m, axi.ar.p.id, "id", cycles=latency, when=advance),
+            last=registered(m, read_ends, "last", cycles=latency, when=advance),
+        )
+        host_done = flagged(m, host.start, "host_started", cycles=latency)
+        m.d.sync += [host.done.eq(host_done), host.read_data.eq(axi.r.p.data.word_select(host_lane, 8))]
+        return m

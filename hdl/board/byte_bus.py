@@ -1,0 +1,47 @@
+"""The bridge's own bus, which moves one byte at a time, and its adapter to the block's registers."""
+
+from amaranth import Module
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from alignpool.hdl.axi import register_bus
+from alignpool.spec import registers
+
+
+def byte_bus(address_bits: int) -> wiring.Signature:
+    """`start` is high for one cycle. The outputs then hold until `done`, at least a cycle later, brings `read_data`."""
+    return wiring.Signature(
+        {
+            "start": Out(1),
+            "write": Out(1),
+            "address": Out(address_bits),
+            "write_data": Out(8),
+            "done": In(1),
+            "read_data": In(8),
+        }
+    )
+
+
+class RegisterPort(wiring.Component):
+    """Makes each access on `host` an AXI4-Lite transfer. A write strobes one byte of its register."""
+
+    def __init__(self) -> None:
+        super().__init__({"host": In(byte_bus(registers.ADDRESS_BITS)), "axi": Out(register_bus())})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        host, axi = self.host, self.axi
+        for channel, wanted in [(axi.aw, host.write), (axi.w, host.write), (axi.ar, ~host.write)]:
+            m.d.sync += channel.valid.eq((host.start & wanted) | (channel.valid & ~channel.ready))
+        lane = host.address[:2]
+        m.d.comb += [
+            axi.aw.p.addr[2:].eq(host.address[2:]),
+            axi.ar.p.addr[2:].eq(host.address[2:]),
+            axi.w.p.data.eq(host.write_data.replicate(4)),
+            axi.w.p.strb.eq(1 << lane),
+            axi.b.ready.eq(1),
+            axi.r.ready.eq(1),
+            host.done.eq(axi.b.valid | axi.r.valid),
+            host.read_data.eq(axi.r.p.data.word_select(lane, 8)),
+        ]
+        return m

@@ -1,0 +1,24 @@
+"""Serve a simulated board on a pseudo-terminal, and print its path."""
+
+import argparse
+import sys
+from contextlib import closing
+
+from alignpool.spec.boards import BOARDS
+from alignpool.spec.config import LANE_COUNTS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--board", choices=BOARDS, required=True)
+    parser.add_argument("--lanes", type=int, choices=LANE_COUNTS, help="default: the board's")
+
+
+def run(args: argparse.Namespace) -> None:
+    from alignpool.sim.board import SimulatedBoard, Terminal, build_board
+
+    board = SimulatedBoard(build_board(BOARDS[args.board], args.lanes))
+    with closing(Terminal()) as terminal:
+        print(terminal.path, flush=True)
+        if sys.stderr.isatty():
+            print(f"Try `alignpool selftest --device {terminal.path}`. Ctrl-C ends the emulator.", file=sys.stderr)
+        terminal.serve(board)

@@ -1,0 +1,1 @@
+"""The backend for a board on a serial port."""
