@@ -1,5 +1,8 @@
 """Signatures of the two buses, seen from the manager. Each channel is a stream."""
 
+from typing import Any
+
+from amaranth.hdl import Value
 from amaranth.lib import data, enum, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -53,3 +56,8 @@ def block_signature(config: Config) -> wiring.Signature:
     return wiring.Signature(
         {"s_axi": In(register_bus()), "m_axi": Out(memory_bus(config)), "irq": Out(1), "idle": Out(1)}
     )
+
+
+def failed(response: Any) -> Value:
+    """SLVERR or DECERR."""
+    return response.as_value()[1]

@@ -1,0 +1,70 @@
+"""The bin accumulator: the sum or maximum of a bin's samples, used across and then down."""
+
+from functools import reduce
+from operator import or_
+from typing import Any
+
+from amaranth.hdl import Cat, Module, Mux, Value
+from amaranth.lib import data, wiring
+from amaranth.lib.wiring import In, Out
+
+from alignpool.hdl.pipeline import assign, assign_lanes, flagged, flow, registered, zero_unless
+from alignpool.hdl.queues import LUT_RAM_DEPTH
+from alignpool.hdl.ram import Ram
+
+BLOCK_RAM_LOOP = 4  # cycles before a slot in block RAM may come again; in LUT RAM it may come at once
+
+
+def normalise(total: Value, select: Value, width: int) -> Value:
+    """A total shifted back to a sample's width. `select` is the `shift_select` of its count."""
+    return reduce(or_, (Mux(chosen, total[2 * index : 2 * index + width], 0) for index, chosen in enumerate(select)))
+
+
+class BinAccumulator(wiring.Component):
+    """Keeps a running total for each slot, and gives it out `latency` cycles after a bin's `last` sample.
+
+    A maximum compares only the bits in `compared`; no other bit of its samples may be set.
+    """
+
+    def __init__(self, lanes: int, sample_bits: int, total_bits: int, depth: int, compared: slice) -> None:
+        self._lanes, self._total_bits, self._depth, self._compared = lanes, total_bits, depth, compared
+        self.latency = BLOCK_RAM_LOOP - 1 if depth > LUT_RAM_DEPTH else 1
+        super().__init__(
+            {
+                "average": In(1),
+                "i": In(flow(slot=range(depth), first=1, last=1, lanes=data.ArrayLayout(sample_bits, lanes))),
+                "o": Out(flow(lanes=data.ArrayLayout(total_bits, lanes))),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        word, deep, compared = self.i.payload, self.latency > 1, self._compared
+        m.submodules.ram = ram = Ram(self._lanes * self._total_bits, self._depth, clocked=deep)
+        continues = registered(m, ~word.first, "continues", cycles=int(deep))
+        adds = registered(m, ~word.first & self.average, "adds", cycles=int(deep))
+        competes = registered(m, continues & ~self.average, "competes", cycles=int(deep))
+
+        updates, totals = [], []
+        for lane, incoming in enumerate(word.lanes):
+            sample = registered(m, incoming, f"sample{lane}", cycles=self.latency - 1)
+            stored = ram.read_data.word_select(lane, self._total_bits)
+            addend = zero_unless(m, adds, stored, f"addend{lane}") if deep else Mux(adds, stored, 0)
+            rival = registered(m, stored[compared], f"rival{lane}", cycles=int(deep))
+            # In a maximum the addend is 0, so the adder passes the sample on.
+            total = (addend + sample)[: self._total_bits]
+            winner = Mux(competes & (rival > sample[compared]), rival, total[compared])
+            updates.append(Cat(total[: compared.start], winner, total[compared.stop :]))
+            totals.append(registered(m, updates[-1], f"total{lane}"))
+
+        write_delay = self.latency if deep else 0
+        m.d.comb += assign(
+            ram,
+            read_address=word.slot,
+            write_enable=flagged(m, self.i.valid, "write", cycles=write_delay),
+            write_address=registered(m, word.slot, "slot", cycles=write_delay),
+            write_data=Cat(totals if deep else updates),
+        )
+        m.d.comb += self.o.valid.eq(flagged(m, self.i.valid & word.last, "closes", cycles=self.latency))
+        m.d.comb += assign_lanes(self.o.payload.lanes, totals)
+        return m
