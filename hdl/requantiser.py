@@ -89,7 +89,7 @@ class Requantiser(wiring.Component):
         fine_bits = len(mean) - 9
         halves = (mean[fine_bits:] + mode.bias)[:10]
         threshold = Cat(Mux(mode.rescales, halves[0], ~mode.floors), halves[1:])
-        operand = Cat(Mux(mode.rescales, mean[:fine_bits], 0), threshold).as_signed()
+        operand = Cat(mean[:fine_bits] & mode.rescales.replicate(fine_bits), threshold).as_signed()
         product = multiply(m, operand, coefficient, f"product{n}")
         nearest = registered(m, halves[1:9], f"nearest{n}")
         away = mode.floors | job.unsigned | nearest[7]

@@ -1,0 +1,41 @@
+"""Helpers for running one unit in Amaranth's simulator."""
+
+from operator import attrgetter
+
+from amaranth.hdl import Fragment, Module
+from amaranth.sim import Simulator
+
+from alignpool.spec import bitfields
+from alignpool.spec.descriptor import Job
+
+
+def simulate(unit, testbench):
+    top = Module()
+    top.submodules.unit = Fragment.get(unit, None)
+    simulator = Simulator(top)
+    simulator.add_clock(1e-8)
+    simulator.add_testbench(testbench)
+    simulator.run()
+
+
+def drive(ctx, target, **values):
+    for name, value in values.items():
+        ctx.set(getattr(target, name), value)
+
+
+def drive_job(ctx, port, job):
+    for field in bitfields.fields(Job):
+        ctx.set(attrgetter(field.path)(port), int(attrgetter(field.path)(job)))
+
+
+async def expect_pipeline(ctx, cycles, latency, observe):
+    """`cycles` sets a cycle's inputs and yields what `observe()` must return exactly `latency` cycles later."""
+    due = []
+    for expected in cycles:
+        due.append(expected)
+        if len(due) > latency:
+            assert observe() == due.pop(0)
+        await ctx.tick()
+    for expected in due:
+        assert observe() == expected
+        await ctx.tick()
