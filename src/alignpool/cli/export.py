@@ -1,0 +1,41 @@
+"""Write the block as drop-in IP: Verilog, a FuseSoC core and a C driver."""
+
+import argparse
+import dataclasses
+from pathlib import Path
+
+from alignpool.spec import config
+from alignpool.spec.config import Config
+
+PRESETS = {"block": Config, "pool": config.pooling_engine, "small": config.small}
+OPTIONS = {
+    "address_bits": f"width of a bus address, 14 to 64 (default: {Config.address_bits})",
+    "max_burst": f"most beats in a burst, a power of two up to 256 (default: {Config.max_burst})",
+    "cache": f"AxCACHE of every burst (default: {Config.cache:#06b})",
+    "prot": f"AxPROT of every burst (default: {Config.prot:#05b})",
+}
+
+
+def number(text: str) -> int:
+    return int(text, 0)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write")
+    parser.add_argument("--lanes", type=int, choices=config.LANE_COUNTS, default=Config.lanes, help="default: 4")
+    parser.add_argument(
+        "--preset",
+        choices=PRESETS,
+        default="block",
+        help="every operator (the default), pooling only, or pooling cut down to small maps, addresses and bursts",
+    )
+    for name, text in OPTIONS.items():
+        parser.add_argument(f"--{name.replace('_', '-')}", type=number, metavar="N", help=text)
+
+
+def run(args: argparse.Namespace) -> None:
+    from alignpool.synth.export.folder import export
+
+    chosen = {name: getattr(args, name) for name in OPTIONS if getattr(args, name) is not None}
+    build = dataclasses.replace(PRESETS[args.preset](lanes=args.lanes), **chosen)
+    print(*export(build, args.output), sep="\n")
