@@ -53,7 +53,7 @@ class SimBackend(Bench):
             return super()._advance(name, *arguments)
         finally:
             if self._recorder:
-                self._recorder.add(self._recording())
+                self._recorder.add(self.recording())
 
     def start(self, descriptor: int) -> None:
         """Start the chain at that address, with the interrupt enabled."""

@@ -160,7 +160,7 @@ class Bench:
     def close(self) -> None:
         self._release()
 
-    def _recording(self) -> NDArray[np.uint32]:
+    def recording(self) -> NDArray[np.uint32]:
         """The probes' words in the cycles since the last call."""
         words = c_uint64()
         first = self._call("recording", ctypes.byref(words))
