@@ -38,7 +38,9 @@ class AxisPass(wiring.Component):
         compared = slice(0 if down and config.roi else config.value_fraction, value_bits)
         total_bits = value_bits + config.count_bits
         sample_bits = value_bits + (config.taps - 1).bit_length()
-        self.accumulator = BinAccumulator(config.lanes, sample_bits, total_bits, self._depth, compared)
+        # Without interpolation, a fraction comes only from shifting the totals of the pass across.
+        zero_bits = 0 if config.roi else config.value_fraction - config.count_bits * down
+        self.accumulator = BinAccumulator(config.lanes, sample_bits, total_bits, self._depth, compared, zero_bits)
         self.lead = self.accumulator.latency
         super().__init__(
             {

@@ -23,10 +23,14 @@ def normalise(total: Value, select: Value, width: int) -> Value:
 class BinAccumulator(wiring.Component):
     """Keeps a running total for each slot, and gives it out `latency` cycles after a bin's `last` sample.
 
-    A maximum compares only the bits in `compared`; no other bit of its samples may be set.
+    A maximum compares only the bits in `compared`; no other bit of its samples may be set. The lowest
+    `zero_bits` of every sample are 0, and are not stored.
     """
 
-    def __init__(self, lanes: int, sample_bits: int, total_bits: int, depth: int, compared: slice) -> None:
+    def __init__(
+        self, lanes: int, sample_bits: int, total_bits: int, depth: int, compared: slice, zero_bits: int = 0
+    ) -> None:
+        self._zero_bits = zero_bits
         self._lanes, self._total_bits, self._depth, self._compared = lanes, total_bits, depth, compared
         self.latency = BLOCK_RAM_LOOP - 1 if depth > LUT_RAM_DEPTH else 1
         super().__init__(
@@ -44,18 +48,20 @@ class BinAccumulator(wiring.Component):
         continues = registered(m, ~word.first, "continues", cycles=int(deep))
         adds = registered(m, ~word.first & self.average, "adds", cycles=int(deep))
         competes = registered(m, continues & ~self.average, "competes", cycles=int(deep))
+        # A lone slot and the output register then hold the same, and synthesis keeps only one of them.
+        updated = self.i.valid if self._depth == 1 else True
 
         updates, totals = [], []
         for lane, incoming in enumerate(word.lanes):
             sample = registered(m, incoming, f"sample{lane}", cycles=self.latency - 1)
-            stored = ram.read_data.word_select(lane, self._total_bits)
+            stored = ram.read_data.word_select(lane, self._total_bits)[self._zero_bits :].shift_left(self._zero_bits)
             addend = zero_unless(m, adds, stored, f"addend{lane}") if deep else Mux(adds, stored, 0)
             rival = registered(m, stored[compared], f"rival{lane}", cycles=int(deep))
             # In a maximum the addend is 0, so the adder passes the sample on.
             total = (addend + sample)[: self._total_bits]
             winner = Mux(competes & (rival > sample[compared]), rival, total[compared])
             updates.append(Cat(total[: compared.start], winner, total[compared.stop :]))
-            totals.append(registered(m, updates[-1], f"total{lane}"))
+            totals.append(registered(m, updates[-1], f"total{lane}", when=updated))
 
         write_delay = self.latency if deep else 0
         m.d.comb += assign(

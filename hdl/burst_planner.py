@@ -47,7 +47,7 @@ class BurstPlanner(wiring.Component):
         bits, head = config.burst_words.bit_length() - 1, queue.o.payload.request
         is_open, waited = Signal(), Signal(range(self._patience + 1))
         block, first = Signal(config.word_address_bits - bits, reset_less=True), Signal(bits, reset_less=True)
-        last = Signal(max(bits, config.tile_bits) + 1, reset_less=True)
+        last = Signal(range(config.burst_words + config.max_tile - 1), reset_less=True)
         spills = last[bits:].any()
         full = spills | last[:bits].all()
         joins = queue.o.valid & queue.o.payload.follows & ~full

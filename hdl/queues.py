@@ -24,9 +24,9 @@ class _Fifo(wiring.Component):
         self._shape, self._depth, self._slack = shape, depth, slack
         super().__init__({"i": In(stream.Signature(shape, always_ready=True)), "room": Out(1), **members})
 
-    def _store(self, m: Module, pop: Value, *, clocked: bool) -> tuple[Ram, Signal]:
+    def _store(self, m: Module, pop: Value) -> tuple[Ram, Signal]:
         """The RAM, addressed by both pointers, and whether it holds a word."""
-        m.submodules.ram = ram = Ram(Shape.cast(self._shape).width, self._depth, clocked=clocked)
+        m.submodules.ram = ram = Ram(Shape.cast(self._shape).width, self._depth, clocked=True)
         push = self.i.valid
         head, tail = Signal(range(self._depth)), Signal(range(self._depth))
         m.d.comb += assign(ram, write_enable=push, write_address=tail, write_data=self.i.payload, read_address=head)
@@ -52,7 +52,7 @@ class Ring(_Fifo):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        ram, filled = self._store(m, self.o.take, clocked=True)
+        ram, filled = self._store(m, self.o.take)
         m.d.comb += assign(self.o, available=filled, data=registered(m, ram.read_data, "word"))
         return m
 
@@ -67,18 +67,19 @@ class Queue(_Fifo):
         m = Module()
         pop, advance = Signal(), ~self.o.valid | self.o.ready
         deep = self._depth > LUT_RAM_DEPTH
-        ram, filled = self._store(m, pop, clocked=deep)
+        ram, filled = self._store(m, pop)
         fetch, fetched = advance, filled
         if deep:
             # Block RAM is slow to answer, so its word passes through a second register.
             fetch = Signal()
             fetched = flagged(m, filled, "fetched", when=fetch)
-            m.d.comb += [fetch.eq(~fetched | advance), ram.read_enable.eq(fetch)]
+            m.d.comb += fetch.eq(~fetched | advance)
+        m.d.comb += ram.read_enable.eq(fetch)
         m.d.comb += [pop.eq(filled & fetch), self.empty.eq(~(filled | fetched | self.o.valid))]
         m.d.comb += assign(
             self.o,
             valid=flagged(m, fetched, "valid", when=advance),
-            payload=registered(m, ram.read_data, "word", when=advance),
+            payload=registered(m, ram.read_data, "word", cycles=int(deep), when=advance),
         )
         return m
 

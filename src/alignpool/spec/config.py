@@ -133,7 +133,7 @@ def small(lanes: int = 4) -> Config:
         item_bits=4,
         pixel_stride_bits=6,
         tile_bits=0,
-        line_bits=8,
+        line_bits=6,
         address_bits=16,
         max_burst=1,
     )
