@@ -1,11 +1,13 @@
 """The bridge's own bus, which moves one byte at a time, and its adapter to the block's registers."""
 
-from amaranth import Module
+from amaranth import Module, Mux
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl.axi import register_bus
 from alignpool.spec import registers
+
+WRITABLE_BITS = registers.DESCRIPTOR.offset.bit_length()
 
 
 def byte_bus(address_bits: int) -> wiring.Signature:
@@ -23,7 +25,10 @@ def byte_bus(address_bits: int) -> wiring.Signature:
 
 
 class RegisterPort(wiring.Component):
-    """Makes each access on `host` an AXI4-Lite transfer. A write strobes one byte of its register."""
+    """Makes each access on `host` an AXI4-Lite transfer. A write strobes one byte of its register.
+
+    Writes past DESCRIPTOR do nothing. The RAM is the block's alone and needs no write window, so synthesis may drop it.
+    """
 
     def __init__(self) -> None:
         super().__init__({"host": In(byte_bus(registers.ADDRESS_BITS)), "axi": Out(register_bus())})
@@ -33,9 +38,9 @@ class RegisterPort(wiring.Component):
         host, axi = self.host, self.axi
         for channel, wanted in [(axi.aw, host.write), (axi.w, host.write), (axi.ar, ~host.write)]:
             m.d.sync += channel.valid.eq((host.start & wanted) | (channel.valid & ~channel.ready))
-        lane = host.address[:2]
+        lane, beyond = host.address[:2], host.address[WRITABLE_BITS:].any()
         m.d.comb += [
-            axi.aw.p.addr[2:].eq(host.address[2:]),
+            axi.aw.p.addr[2:].eq(Mux(beyond, registers.IDENTITY.offset // 4, host.address[2:WRITABLE_BITS])),
             axi.ar.p.addr[2:].eq(host.address[2:]),
             axi.w.p.data.eq(host.write_data.replicate(4)),
             axi.w.p.strb.eq(1 << lane),
