@@ -28,6 +28,7 @@ class AxisWalker(wiring.Component):
     Samples and windows are both spans of cells. The walker clamps a span to the map, steps through the cells of
     it that the history does not hold yet, and emits. `context` comes out again with every step of its walk.
     All other inputs must hold while it is `busy`. `resume` is the position after the last walk's last span.
+    `overflow` rises, and stays, when a window has more cells than an average can count.
     """
 
     def __init__(self, config: Config, axis: str, bin_bits: int, context: ShapeLike) -> None:
@@ -139,7 +140,8 @@ class AxisWalker(wiring.Component):
             m.d.sync += action.last_count.eq(Mux(job.average, count, 0))
         with m.Elif(self.o.ready):
             m.d.sync += [opens.eq(0), cell.eq(cell + 1), cells_left.eq(cells_left - 1), ends.eq(cells_left == 1)]
-        m.d.sync += self.overflow.eq(span.valid & job.average & count[config.count_bits :].any())
+        with m.If(span.valid & job.average & count[config.count_bits :].any()):
+            m.d.sync += self.overflow.eq(1)
 
         outside = registered(m, span.outside, "outside", when=advance)
         context = registered(m, span.label.context, "context", when=advance)
