@@ -24,7 +24,7 @@ WAIVERS = {
     "CMPCONST": "a comparison made once per lane, or against a limit of the build, is constant in some copies",
 }
 
-# Without flip-flop enables or case statements, an unknown condition makes the result unknown: a simulator cannot hide X.
+# With multiplexers in place of `if` and `case`, an unknown condition gives an unknown result: simulation hides no X.
 _PASSES = (
     "read_rtlil design.il; proc -norom; pmuxtree; setattr -unset init w:*; opt_expr -keepdc; opt_merge; opt_clean; "
     "wreduce -keepdc; opt_clean -purge; write_verilog -noattr design.v"

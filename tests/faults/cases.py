@@ -65,3 +65,13 @@ def busy_case(config, rows, columns=4, words=3):
     job = replace(job, y=y, x=x, source=source, target=target)
     noise = np.random.default_rng(rows).integers(0, 256, target.address + (rows + 1) * target.row_stride, np.uint8)
     return Case.of(config, job, Case.holding(noise, job))
+
+
+def hull(tensor, items, rows, columns, channels):
+    """From a tensor's first byte to its last."""
+    last = (items - 1) * tensor.item_stride + (rows - 1) * tensor.row_stride + (columns - 1) * tensor.pixel_stride
+    return range(tensor.address, tensor.address + last + channels)
+
+
+def target_hull(job):
+    return hull(job.target, max(job.items, 1), job.y.outputs, job.x.outputs, job.channels)

@@ -1,0 +1,76 @@
+/* The registers. */
+#include "alignpool_private.h"
+
+#ifndef ALIGNPOOL_BARRIER
+#ifdef __GNUC__
+#define ALIGNPOOL_BARRIER() __sync_synchronize()
+#else
+#error "define ALIGNPOOL_BARRIER() as this compiler's full memory barrier"
+#endif
+#endif
+
+static uint32_t mmio_read(void *base, uint32_t offset) {
+  const uint32_t value = ((volatile uint32_t *)base)[offset / 4];
+  ALIGNPOOL_BARRIER();
+  return value;
+}
+
+static void mmio_write(void *base, uint32_t offset, uint32_t value) {
+  ALIGNPOOL_BARRIER();
+  ((volatile uint32_t *)base)[offset / 4] = value;
+}
+
+alignpool_bus alignpool_mmio(uintptr_t base) { return (alignpool_bus){mmio_read, mmio_write, (void *)base}; }
+
+#define READ(name) device->bus.read(device->bus.context, ALIGNPOOL_REG_##name)
+#define WRITE(name, value) device->bus.write(device->bus.context, ALIGNPOOL_REG_##name, value)
+
+alignpool_error alignpool_open(alignpool_device *device, alignpool_bus bus) {
+  *device = (alignpool_device){.bus = bus};
+  if (READ(IDENTITY) != ALIGNPOOL_MAGIC) return ALIGNPOOL_NO_DEVICE;
+  const uint32_t features = READ(FEATURES), limits = READ(LIMITS);
+#define FEATURE(member, bit, width) device->build.features.member = features >> bit & ((1u << width) - 1);
+#define LIMIT(member, bit, width) device->build.limits.member = limits >> bit & ((1u << width) - 1);
+  ALIGNPOOL_FEATURES_FIELDS(FEATURE)
+  ALIGNPOOL_LIMITS_FIELDS(LIMIT)
+  return ALIGNPOOL_OK;
+}
+
+alignpool_error alignpool_start(const alignpool_device *device, const alignpool_chain *chain) {
+  if (!chain->count) return ALIGNPOOL_BAD_ARGUMENT;
+  if (READ(STATUS) & ALIGNPOOL_STATUS_BUSY_MASK) return ALIGNPOOL_BUSY;
+  WRITE(CONTROL, ALIGNPOOL_CONTROL_ACKNOWLEDGE_MASK); /* or enabling the interrupt could raise it for an old chain */
+  WRITE(ADDRESS_HIGH, device->address_high);
+  WRITE(WINDOW_FIRST, chain->first_written);
+  WRITE(WINDOW_LAST, chain->last_written);
+  WRITE(DESCRIPTOR, chain->address);
+  WRITE(INTERRUPT, device->interrupt ? ALIGNPOOL_INTERRUPT_ENABLE_MASK : 0);
+  WRITE(CONTROL, ALIGNPOOL_CONTROL_START_MASK);
+  return ALIGNPOOL_OK;
+}
+
+alignpool_error alignpool_poll(const alignpool_device *device, alignpool_result *result) {
+  const uint32_t status = READ(STATUS);
+  if (status & ALIGNPOOL_STATUS_BUSY_MASK) return ALIGNPOOL_BUSY;
+  WRITE(CONTROL, ALIGNPOOL_CONTROL_ACKNOWLEDGE_MASK);
+  const uint32_t fault = (status & ALIGNPOOL_STATUS_FAULT_MASK) >> ALIGNPOOL_STATUS_FAULT_SHIFT;
+  if (result) {
+    result->fault = (alignpool_fault)fault;
+    result->bad_box = status & ALIGNPOOL_STATUS_BAD_BOX_MASK;
+    result->descriptor = READ(CURRENT);
+    result->cycles = READ(CYCLES);
+    result->words_read = READ(WORDS_READ);
+    result->words_written = READ(WORDS_WRITTEN);
+  }
+  return fault ? ALIGNPOOL_FAULTED : ALIGNPOOL_OK;
+}
+
+void alignpool_abort(const alignpool_device *device) { WRITE(CONTROL, ALIGNPOOL_CONTROL_ABORT_MASK); }
+
+alignpool_error alignpool_run(const alignpool_device *device, const alignpool_chain *chain, alignpool_result *result) {
+  alignpool_error state;
+  TRY(alignpool_start(device, chain));
+  do state = alignpool_poll(device, result);
+  while (state == ALIGNPOOL_BUSY);
+  return state;
+}

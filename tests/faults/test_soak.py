@@ -1,0 +1,70 @@
+"""Random jobs and damaged descriptors on one block that is never reset, behind memories of every temper."""
+
+from collections import Counter
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from alignpool.sim.backend import SimBackend
+from alignpool.spec import bitfields
+from alignpool.spec.config import Config, small
+from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Kind
+from tests.faults.cases import random_case, small_case
+from tests.faults.corruption import corrupt, run_damaged
+from tests.faults.runs import check, open_window
+from tests.hdl.jobs import random_job
+
+BATCH = 50  # jobs behind one memory
+
+
+def batches(config, jobs, stream):
+    """Yields the block and a generator for each job, so that any job can be found again from its number."""
+    for first in range(0, jobs, BATCH):
+        rng = np.random.default_rng([stream, first])
+        latency, stall = int(2 ** rng.uniform(0, 7)), float(rng.choice([0, 0.05, 0.3, 0.6]))
+        memory_bytes = min(config.lanes << 15, 1 << config.offset_bits)
+        with closing(SimBackend(config, latency=latency, stall=stall, seed=first, memory_bytes=memory_bytes)) as sim:
+            for number in range(first, first + BATCH):
+                yield sim, np.random.default_rng([stream, first, number])
+
+
+def soak(name, config, jobs):
+    return pytest.param(config, jobs, id=f"{name}-{jobs}", marks=[pytest.mark.slow] * (jobs >= 1000))
+
+
+SOAKS = [soak("4", Config(), 10_000), soak("16", Config(lanes=16), 1000), soak("small", small(), 2000)]
+
+
+@pytest.mark.parametrize(("config", "jobs"), [*SOAKS, soak("long-bursts", Config(max_burst=256), 1000)])
+def test_random_jobs_equal_the_model_and_touch_nothing_else(config, jobs):
+    cycles = 0
+    for sim, rng in batches(config, jobs, stream=0):
+        case = random_case(rng, config)
+        guard = sim.read(len(case.before), sim.memory_bytes - len(case.before))
+        cycles += check(sim, case).cycles
+        assert np.array_equal(sim.read(len(case.before), len(guard)), guard)
+    print(f"\n{jobs:,} jobs equal the model, in {cycles:,} cycles")
+
+
+@pytest.mark.parametrize(("config", "jobs"), [*SOAKS, soak("4", Config(), 150), soak("small", small(), 300)])
+def test_damaged_descriptors_end_in_a_result_or_a_fault(config, jobs):
+    endings = Counter()
+    for sim, rng in batches(config, jobs, stream=1):
+        job, memory = random_job(rng, config)
+        endings[run_damaged(sim, job, memory, corrupt(rng, job))] += 1
+        if rng.random() < 0.1:
+            open_window(sim)
+            check(sim, small_case(rng, config))
+    print(f"\n{jobs:,} damaged descriptors: {dict(endings.most_common())}")
+    assert {"result, equal to the model", "ILLEGAL_DESCRIPTOR", "OUTSIDE_WINDOW"} <= set(endings)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", Kind)
+def test_each_single_bit_of_a_descriptor_flipped(kind):
+    case = small_case(np.random.default_rng(4), Config(), kind)
+    with closing(SimBackend(Config(), stall=0.1, memory_bytes=1 << 17)) as sim:
+        for bit in range(8 * DESCRIPTOR_BYTES):
+            descriptor = (bitfields.pack(case.job) ^ 1 << bit).to_bytes(DESCRIPTOR_BYTES, "little")
+            run_damaged(sim, case.job, case.before, descriptor)
