@@ -2,16 +2,17 @@
 
 import os
 import weakref
-from typing import Any
+from typing import Any, get_args
 
 from alignpool.sim import variables
-from alignpool.sim.bench import Bench, Signals, build_block
+from alignpool.sim.bench import Bench, Signals
 from alignpool.sim.recorder import Recorder
-from alignpool.sim.waves import EVERY_CYCLE, Waveform, waveform_path
+from alignpool.sim.waves import Waveform, cycle_window, waveform_path
 from alignpool.spec import registers
 from alignpool.spec.backend import Outcome
 from alignpool.spec.bitfields import pack, unpack
 from alignpool.spec.config import Config
+from alignpool.spec.errors import InputError
 
 
 class SimBackend(Bench):
@@ -27,33 +28,33 @@ class SimBackend(Bench):
         *,
         waves: str | os.PathLike[str] | None = None,
         wave_window: tuple[int, int] | None = None,
-        wave_signals: Signals = "flow",
+        wave_signals: Signals | None = None,
         **options: Any,
     ) -> None:
-        self._recorder: Recorder | None = None
-        path = None if waves is None else waveform_path(waves)
-        if path and "build" not in options:
-            options["build"] = build_block(config, wave_signals)
-        super().__init__(config, **options)
-        if path:
-            self._recorder = Recorder(variables.load(self.build))
-            self._recorder.listeners.append(
-                Waveform(path, self._recorder.variables, range(*wave_window) if wave_window else EVERY_CYCLE)
-            )
-            self._stop_recording = weakref.finalize(self, self._recorder.close)
+        path, window = None if waves is None else waveform_path("waves", waves), cycle_window(wave_window)
+        if wave_window and not path:
+            raise InputError("wave_window needs waves, the file to write")
+        if wave_signals not in (None, *get_args(Signals)):
+            raise InputError(f"wave_signals is {wave_signals!r}; it must be one of {get_args(Signals)}")
+        super().__init__(config, signals=wave_signals or ("flow" if path else None), **options)
+        probes = variables.load(self.build)
+        self.recorder = Recorder(probes) if probes else None
+        if self.recorder:
+            self.recorder.listeners += [Waveform(path, probes, window)] if path else []
+            self._stop_recording = weakref.finalize(self, self.recorder.close)
         self.reset()
 
     def close(self) -> None:
         super().close()
-        if self._recorder:
+        if self.recorder:
             self._stop_recording()
 
     def _advance(self, name: str, *arguments: int) -> Any:
         try:
             return super()._advance(name, *arguments)
         finally:
-            if self._recorder:
-                self._recorder.add(self.recording())
+            if self.recorder:
+                self.recorder.add(self.recording())
 
     def start(self, descriptor: int) -> None:
         """Start the chain at that address, with the interrupt enabled."""

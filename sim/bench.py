@@ -52,6 +52,11 @@ class Settings(ctypes.Structure):
     )
 
 
+def block_key(config: Config, signals: Signals | None) -> list[object]:
+    probes = map(Path(__file__).with_name, ["probes.py", "activity.py"]) if signals else []
+    return [cache.design_key(), config, signals, *probes]
+
+
 def build_block(config: Config, signals: Signals | None = None) -> Path:
     """The bench around the block. It records the chosen `signals`; without any, it has no trace of tracing."""
 
@@ -61,13 +66,12 @@ def build_block(config: Config, signals: Signals | None = None) -> Path:
 
         return netlist.write_netlist(Block(config), folder, signals and probes.SELECTIONS[signals])
 
-    probe_list = [signals, Path(__file__).with_name("probes.py")] if signals else []
-    return build_bench([cache.design_key(), config, *probe_list], design, config.lanes)
+    return build_bench(block_key(config, signals), design, config.lanes)
 
 
 def build_bench(key: list[object], design: Callable[[Path], str], lanes: int) -> Path:
     """The bench around any design that `netlist.write_netlist` wrote. See `compiler.build`."""
-    key = [*key, Path(__file__).with_name("netlist.py")]
+    key = [*key, *map(Path(__file__).with_name, ["netlist.py", "variables.py"])]
     return compiler.build(key, design, compiler.NATIVE / "bench.cc", defines={"LANES": lanes})
 
 
@@ -78,7 +82,7 @@ class Bench:
     any number of bursts in flight. With `stall`, each of the five channels is held up in that share of the cycles,
     latencies vary from 1 to twice `latency`, and read IDs interleave, all as `seed` decides. Addresses from
     `memory_bytes` up answer DECERR. A breach of the bus's rules raises `DeviceError`, until the next `reset`.
-    `build` replaces the block with a result of `build_bench`.
+    `signals` chooses probes for `recording`. `build` replaces the block with a result of `build_bench`.
     """
 
     def __init__(
@@ -90,18 +94,19 @@ class Bench:
         seed: int = 0,
         memory_bytes: int | None = None,
         patience: int = PATIENCE,
+        signals: Signals | None = None,
         build: Path | None = None,
     ) -> None:
         self.config = config
         self.memory_bytes = 1 << config.offset_bits if memory_bytes is None else memory_bytes
-        _require_integer("latency", latency, 1, MAX_LATENCY)
-        _require_integer("seed", seed, 0, (1 << 64) - 1)
-        _require_integer("memory_bytes", self.memory_bytes, config.lanes, 1 << config.offset_bits)
-        _require_integer("patience", patience, 1, 1 << 62)
+        require_integer("latency", latency, 1, MAX_LATENCY)
+        require_integer("seed", seed, 0, (1 << 64) - 1)
+        require_integer("memory_bytes", self.memory_bytes, config.lanes, 1 << config.offset_bits)
+        require_integer("patience", patience, 1, 1 << 62)
         if not 0 <= stall < 1:
             raise InputError(f"stall is {stall!r}; it must be at least 0 and below 1")
         self._settings = Settings(self.memory_bytes, latency, int(stall * 2**32), seed, patience)
-        self.build = build or build_block(config)
+        self.build = build or build_block(config, signals)
         self._library = ctypes.CDLL(str(self.build / compiler.LIBRARY))
         for name, (result, *arguments) in _FUNCTIONS.items():
             function = getattr(self._library, f"bench_{name}")
@@ -142,7 +147,7 @@ class Bench:
         return int(self._advance("read", _offset(register)))
 
     def write_register(self, register: registers.Register | int, value: int, strobes: int = 0b1111) -> None:
-        _require_integer("a register's value", value, 0, (1 << 32) - 1)
+        require_integer("a register's value", value, 0, (1 << 32) - 1)
         self._advance("write", _offset(register), value, strobes)
 
     def step(self, cycles: int = 1) -> None:
@@ -194,10 +199,10 @@ def _release(library: ctypes.CDLL, handle: int, _settings: Settings) -> None:
 
 def _offset(register: registers.Register | int) -> int:
     offset = register.offset if isinstance(register, registers.Register) else register
-    _require_integer("a register's offset", offset, 0, (1 << registers.ADDRESS_BITS) - 1)
+    require_integer("a register's offset", offset, 0, (1 << registers.ADDRESS_BITS) - 1)
     return offset
 
 
-def _require_integer(name: str, value: object, low: int, high: int) -> None:
+def require_integer(name: str, value: object, low: int, high: int) -> None:
     if not (isinstance(value, Integral) and low <= int(value) <= high):
         raise InputError(f"{name} is {value!r}; it must be a whole number from {low:,} to {high:,}")

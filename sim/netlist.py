@@ -26,21 +26,15 @@ class Design:
 
     def __getitem__(self, path: str) -> Any:
         """The component at a path."""
-        return self.fragments[path].origins[0]
-
-    def __contains__(self, path: str) -> bool:
-        return path in self.fragments
+        return next(origin for origin in self.fragments[path].origins if isinstance(origin, wiring.Component))
 
     def signals(self) -> Iterator[tuple[str, Signal]]:
         """The ports of every component and the signals that it drives, each once and under a name of its own."""
-        components = {path: self[path] for path, fragment in self.fragments.items() if fragment.origins}
         ports = {
-            path: [
-                (".".join(map(str, names)), Value.cast(port))
-                for names, _, port in component.signature.flatten(component)
-            ]
-            for path, component in components.items()
-            if isinstance(component, wiring.Component)
+            path: [(".".join(map(str, names)), Value.cast(port)) for names, _, port in origin.signature.flatten(origin)]
+            for path, fragment in self.fragments.items()
+            for origin in fragment.origins or ()
+            if isinstance(origin, wiring.Component)
         }
         seen = {id(port) for members in ports.values() for _, port in members}
         for path, fragment in self.fragments.items():

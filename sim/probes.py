@@ -1,13 +1,173 @@
-"""The signals that waveforms, reports and checks are made from."""
+"""The signals that waveforms, reports and checks are made from. Nothing else in the tools names a part of the RTL.
+
+Probes read the units' ports and assume no latency. A stream's probes are `valid` and a payload that is 0 otherwise.
+"""
 
 from collections.abc import Iterator
+from enum import IntEnum
+from typing import Any
 
+from amaranth.hdl import Mux, Value
+
+from alignpool.hdl import layouts
+from alignpool.hdl.coordinate_scaler import Step
+from alignpool.hdl.pipeline import fired
+from alignpool.sim.activity import Activity, Spent
 from alignpool.sim.netlist import Design, Probe, leaves
+from alignpool.sim.variables import Variable
+from alignpool.spec.descriptor import Kind
+
+Probes = Iterator[Probe]
 
 
-def everything(design: Design) -> Iterator[Probe]:
+def _named(name: str, value: Value, states: type[IntEnum]) -> Probe:
+    return Probe(Variable(name, len(value), states={state.name: state.value for state in states}), value)
+
+
+def _first(name: str, conditions: dict[Any, Any], otherwise: IntEnum) -> Probe:
+    """The first state whose condition holds."""
+    value: Any = otherwise.value
+    for state, condition in reversed(conditions.items()):
+        value = Mux(condition, state.value, value)
+    return _named(name, value, type(otherwise))
+
+
+def _activity(unit: str, *, idle: Any, busy: Any, blocked: Any) -> Probe:
+    states = {Activity.BUSY: busy, Activity.IDLE: idle, Activity.BLOCKED: blocked}
+    return _first(f"{unit}.activity", states, Activity.STARVED)
+
+
+def _stream(name: str, valid: Value, lanes: Any = (), fraction: int = 0, shown: Any = None, **fields: Any) -> Probes:
+    """A field is a value, or a value and its `fraction`, which lanes share. `shown` replaces `valid` as mask."""
+    yield from leaves(f"{name}.valid", valid)
+    for field, entry in (fields | {f"lane_{index}": (lane, fraction) for index, lane in enumerate(lanes)}).items():
+        value, point = entry if isinstance(entry, tuple) else (entry, 0)
+        yield from leaves(f"{name}.{field}", Mux(valid if shown is None else shown, value, 0), point)
+
+
+class _Flow:
+    def __init__(self, design: Design) -> None:
+        self.design, self.block, self.core = design, design[""], design["core"]
+        self.config, self.job = self.block.config, self.core.job
+        self.running = self.core.cleared & ~self.block.idle
+
+    def _bytes(self, word: Any) -> list[Value]:
+        """A word's bytes as the numbers that they are in the job's tensors."""
+        octets = [Value.cast(word).word_select(lane, 8) for lane in range(self.config.lanes)]
+        return [Mux(self.job.unsigned, octet, octet.as_signed()) for octet in octets]
+
+    def _request(self, name: str, port: Any) -> Probes:
+        address = port.payload.address.shift_left(self.config.lane_bits)
+        return _stream(name, port.valid, address=address, words=port.payload.last_word + 1)
+
+    def _burst(self, name: str, channel: Any, **fields: Any) -> Probes:
+        burst = channel.payload
+        return _stream(name, fired(channel), address=burst.addr, words=burst.len + 1, **fields)
+
+    def _issues(self, side: str) -> Value:
+        """Whether a pass takes a word: from its FIFO, or with no need of one."""
+        sequencer = self.design[f"core.datapath.{side}_sequencer"]
+        step, source = sequencer.steps.payload, sequencer.pixels if side == "across" else sequencer.rows
+        needs_word = step.action.load & (~step.fill if side == "across" else 1)
+        return source.take | (sequencer.steps.valid & sequencer.room & ~needs_word)
+
+    def chain(self) -> Probes:
+        core, walker, down = self.core, self.design["core.walker"], self.design["core.datapath.down_sequencer"]
+        yield from leaves("job.descriptor", self.design["jobs"].chain.current)
+        yield _named("job.kind", self.job.kind, Kind)
+        reasons = {
+            Spent.NO_JOB: self.block.idle,
+            Spent.DESCRIPTOR: ~core.cleared,
+            Spent.MOVING: core.pixels.take | core.words.valid,
+            Spent.COMPUTING: self._issues("across") | self._issues("down"),
+            Spent.WRITE_STALL: down.steps.valid & ~down.room,
+            Spent.READ_WAIT: walker.pixel_steps.valid & ~core.pixels.available,
+            Spent.BOX_WAIT: walker.idle & ~self.design["core.items"].done,
+            Spent.DRAINING: core.done,
+        }
+        yield _first("job.spent_on", reasons, Spent.BETWEEN_STEPS)
+        yield from leaves("job.irq", self.block.irq)
+
+    def scaler(self) -> Probes:
+        if not self.config.roi:
+            return
+        scaler, items = self.design["core.items.scaler"], self.design["core.items"]
+        box, position = scaler.o.payload, self.config.position_fraction
+        idle = ~self.running | items.done | (self.job.kind == Kind.WINDOW)
+        blocked = scaler.o.valid & ~scaler.o.ready
+        yield _activity("scaler", idle=idle, busy=(scaler.step != Step.WAIT) & ~blocked, blocked=blocked)
+        yield from leaves("scaler.step", scaler.step)
+        fields = {"skip": box.skip, "bad": box.bad, "blank": box.blank}
+        fields["image_offset"] = box.image.shift_left(self.config.lane_bits)
+        for axis, grid in [("y", box.y), ("x", box.x)]:
+            fields[f"{axis}_origin"], fields[f"{axis}_step"] = (grid.origin, position), (grid.step, position)
+            fields[f"{axis}_extent"] = grid.extent, layouts.extent_fraction(self.config)
+            fields[f"{axis}_samples"] = grid.last_sample + 1
+        yield from _stream("scaler.box", fired(scaler.o), shown=scaler.o.valid, **fields)
+
+    def walker(self) -> Probes:
+        down, across = self.design["core.walker.down"].o, self.design["core.walker.across"].o
+        idle = ~self.running | self.core.done
+        yield _activity("walker", idle=idle, busy=fired(down) | fired(across), blocked=down.valid | across.valid)
+        for name, port in [("row", down), ("column", across)]:
+            action = port.payload.action
+            yield from _stream(f"walker.{name}", fired(port) & action.load, cell=port.p.cell, padding=port.p.fill)
+            if self.config.roi:
+                samples = fired(port) & action.emit & (self.job.kind == Kind.ROI_ALIGN)
+                weight = Mux(action.last_tap[0], action.weight, 0), len(action.weight)
+                yield from _stream(f"walker.{name}_sample", samples, weight=weight)
+        yield from self._request("walker.read", self.core.reads)
+
+    def reader(self) -> Probes:
+        ar, r = self.block.m_axi.ar, self.block.m_axi.r
+        reader = self.design["reader"]
+        blocked = (ar.valid & ~ar.ready) | reader.quiet
+        yield _activity("reader", idle=reader.quiet & (reader.room | ~self.running), busy=fired(r), blocked=blocked)
+        yield from self._burst("reader.ar", ar, id=ar.payload.id)
+        yield from _stream("reader.r", fired(r), self._bytes(r.payload.data), id=r.payload.id, last=r.payload.last)
+
+    def one_pass(self, side: str) -> Probes:
+        sequencer, unit = self.design[f"core.datapath.{side}_sequencer"], self.design[f"core.datapath.{side}"]
+        idle = ~self.running | self.core.done
+        yield _activity(side, idle=idle, busy=self._issues(side), blocked=sequencer.steps.valid & ~sequencer.room)
+        word, sample, fraction = unit.i.payload, unit.accumulator.i, self.config.value_fraction
+        loads = unit.i.valid & word.tag.action.load
+        yield from _stream(f"{side}.input", loads, word.lanes, fraction * (side == "down"))
+        bounds = {"first": sample.payload.first, "last": sample.payload.last}
+        yield from _stream(f"{side}.mac_or_window", sample.valid, sample.payload.lanes, fraction, **bounds)
+        yield from _stream(f"{side}.accumulator", unit.o.valid, unit.o.payload.lanes, fraction)
+
+    def writer(self) -> Probes:
+        bus, words = self.block.m_axi, self.core.words
+        yield from _stream("requantiser.output", words.valid, self._bytes(words.payload.lanes))
+        blocked = (bus.w.valid & ~bus.w.ready) | (bus.aw.valid & ~bus.aw.ready)
+        yield _activity("writer", idle=~self.running, busy=fired(bus.w), blocked=blocked)
+        yield from self._request("writer.request", self.core.writes)
+        yield from self._burst("writer.aw", bus.aw)
+        beat = bus.w.payload
+        yield from _stream("writer.w", fired(bus.w), self._bytes(beat.data), strobes=beat.strb, last=beat.last)
+        yield from _stream("writer.b", fired(bus.b))
+
+
+def flow(design: Design) -> Probes:
+    """The streams between the units, in the order of the data's flow."""
+    at = _Flow(design)
+    for unit in (
+        at.chain(),
+        at.scaler(),
+        at.walker(),
+        at.reader(),
+        at.one_pass("across"),
+        at.one_pass("down"),
+        at.writer(),
+    ):
+        yield from unit
+
+
+def everything(design: Design) -> Probes:
+    yield from flow(design)
     for name, signal in design.signals():
         yield from leaves(f"rtl.{name}", signal)
 
 
-SELECTIONS = {"flow": everything, "all": everything}
+SELECTIONS = {"flow": flow, "all": everything}

@@ -23,7 +23,7 @@ class Variable:
     width: int
     signed: bool = False
     fraction: int = 0
-    states: dict[str, int] = field(default_factory=dict)
+    states: dict[str, int] = field(default_factory=dict, hash=False)
 
     @property
     def kind(self) -> Literal["string", "real", "integer", "wire"]:
@@ -40,9 +40,17 @@ class Variable:
         return {"string": 0, "real": 64, "integer": 32, "wire": self.width}[self.kind]
 
     @property
+    def bits(self) -> str:
+        """A vector's range. GTKWave makes it part of the name."""
+        return f"[{self.size - 1}:0]" if self.kind == "wire" and self.size > 1 else ""
+
+    @property
     def words(self) -> int:
         """The 32-bit words that it takes in a row of a recording."""
         return 1 if self.width <= 32 else 2
+
+    def number(self, value: int) -> float:
+        return value / 2**self.fraction if self.fraction else value
 
     def state(self, value: int) -> str:
         return next((name for name, code in self.states.items() if code == value), str(value))
@@ -75,6 +83,6 @@ def hierarchy(variables: Sequence[Variable]) -> Iterator[str | tuple[str, Variab
         shared = next(depth for depth in range(len(path), -1, -1) if scopes[:depth] == path[:depth])
         yield from [None] * (len(scopes) - shared)
         yield from path[shared:]
-        yield name, variable
+        yield f"{name} {variable.bits}".strip(), variable
         scopes = path
     yield from [None] * len(scopes)

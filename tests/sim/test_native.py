@@ -17,7 +17,9 @@ from alignpool.spec.config import Config
 
 CYCLES = 60
 WIDTHS = [1, 7, 31, 32, 33, 63, 64, 65, 97]
-OPERATORS = [getattr(operator, name) for name in "add sub mul and_ or_ xor eq ne lt le gt ge".split()]
+OPERATORS = [
+    getattr(operator, name) for name in ["add", "sub", "mul", "and_", "or_", "xor", "eq", "ne", "lt", "le", "gt", "ge"]
+]
 
 
 class Medley(wiring.Component):

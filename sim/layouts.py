@@ -1,0 +1,50 @@
+"""Layouts for GTKWave and Surfer: the streams between the units, grouped by unit in the order of the data's flow."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
+
+from vcd.gtkw import GTKWSave
+
+from alignpool.sim.variables import Variable
+
+SHOWN_LANES = 4
+_ZOOM = -1.7  # a cycle is wide enough for its numbers
+_CYCLES_BEFORE = 6
+_TITLES = {"scaler": "coordinate_scaler", "walker": "address_walker", "across": "pass_across", "down": "pass_down"}
+
+
+def write_layouts(dump: Path, variables: Sequence[Variable], cycles: range, marker: int) -> None:
+    """Write `.gtkw` and `.sucl` files beside a dump of those cycles. They hold no file's name, so they can move."""
+    groups = {
+        _TITLES.get(unit, unit): list(members)
+        for unit, members in groupby(filter(_is_shown, variables), lambda variable: variable.name.split(".")[0])
+    }
+    with dump.with_suffix(".gtkw").open("w") as file:
+        layout = GTKWSave(file)
+        layout.timestart(max(marker - _CYCLES_BEFORE, cycles.start))
+        layout.size(1800, 1000)
+        layout.zoom_markers(_ZOOM, marker)
+        layout.signals_width(380)
+        layout.sst_expanded(False)
+        for title, members in groups.items():
+            with layout.group(title):
+                for variable in members:
+                    label = " ".join(variable.name.split(".")[1:])
+                    layout.trace(variable.name + variable.bits, label, datafmt=_radix(variable))
+    commands = []
+    for title, members in groups.items():
+        commands += [f"divider_add {title}", *(f"variable_add {variable.name}" for variable in members)]
+    dump.with_suffix(".sucl").write_text("\n".join(commands) + "\n")
+
+
+def _is_shown(variable: Variable) -> bool:
+    lane = re.search(r"lane_(\d+)$", variable.name)
+    return not variable.name.startswith("rtl.") and not (lane and int(lane[1]) >= SHOWN_LANES)
+
+
+def _radix(variable: Variable) -> str:
+    if variable.kind == "integer":
+        return "signed"
+    return "hex" if variable.name.endswith(("address", "descriptor", "offset", "strobes")) else "dec"

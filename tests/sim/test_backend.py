@@ -1,0 +1,30 @@
+import signal
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import alignpool
+from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Job
+from tests.sim import dumps
+
+
+def test_ctrl_c_ends_an_endless_chain_and_the_device_stays_usable():
+    with alignpool.open("sim") as device:
+        result, sim = dumps.avg_pool(device), device.backend
+        job = Job.from_bytes(sim.read(0, DESCRIPTOR_BYTES).tobytes())
+        sim.write(DESCRIPTOR_BYTES, np.frombuffer(replace(job, next=DESCRIPTOR_BYTES).to_bytes(), np.uint8))
+        before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.1)
+            with pytest.raises(KeyboardInterrupt):
+                sim.run(DESCRIPTOR_BYTES)
+        finally:
+            signal.signal(signal.SIGALRM, before)
+        assert np.array_equal(dumps.avg_pool(device), result)
+
+
+def test_probes_change_neither_results_nor_counts(tmp_path):
+    with alignpool.open("sim") as plain, alignpool.open("sim", waves=tmp_path / "job.fst") as probed:
+        assert np.array_equal(dumps.roi_align(plain), dumps.roi_align(probed))
+        assert plain.stats == probed.stats

@@ -1,0 +1,129 @@
+import re
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+import alignpool
+from alignpool.spec.config import Config, small
+from alignpool.spec.errors import DeviceError
+from alignpool.spec.registers import Fault
+from alignpool.trace.backend import TracedBackend
+from alignpool.trace.checker import CONTEXT, STREAMS, Mismatch
+from tests.hdl.jobs import DESCRIPTOR, random_job
+from tests.sim import dumps
+from tests.trace import faulty
+
+ONSET = 400
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        pytest.param(Config(), id="4"),
+        pytest.param(Config(lanes=16), id="16", marks=pytest.mark.slow),
+        pytest.param(small(), id="small", marks=pytest.mark.slow),
+    ],
+)
+def test_the_sound_block_passes_on_random_descriptors(config, tmp_path):
+    with closing(TracedBackend(config, check=tmp_path / "wrong.vcd", stall=0.2)) as sim:
+        for seed in range(250):
+            sim.write(0, random_job(np.random.default_rng(seed), config)[1])
+            assert sim.run(DESCRIPTOR).fault == Fault.NONE
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_sound_block_passes_on_chains_and_long_jobs(tmp_path):
+    x = np.random.default_rng(0).integers(0, 256, (2, 20, 40, 70), dtype=np.uint8)
+    boxes = [[1, 0, 0, 39, 4], [0, 3, 3, 9, 12]]
+    calls = [
+        lambda device: device.max_pool(x[:1, :, :, :9], 13, 1, 6),
+        lambda device: device.max_pool(x[..., :1], 2),
+        lambda device: device.avg_pool(x[..., :5], 3, 1, dilation=2),
+        lambda device: device.roi_align(x, boxes, (2, 1), aligned=False, mode="max"),
+        lambda device: device.multiscale_roi_align(
+            [x, x[:, ::2, ::2]], boxes, 5, [1, 0.5], aligned=True, canonical_size=10, canonical_level=1
+        ),
+    ]
+    with alignpool.Device(TracedBackend(Config(), check=tmp_path / "wrong.vcd")) as sim:
+        for call in calls:
+            assert np.array_equal(call(sim), call(alignpool.open("golden")))
+
+
+def many_boxes(device):
+    return device.roi_align(dumps.FEATURES, np.tile(dumps.BOXES, (4, 1)), 3, aligned=True)
+
+
+def faulty_device(fault, **options):
+    backend = TracedBackend(Config(), build=faulty.build(), **options)
+    faulty.plant(backend, fault, ONSET)
+    return alignpool.Device(backend)
+
+
+def first_difference(operator, fault, folder):
+    """The cycle and each signal's values, from waveforms with and without the fault and with no golden model."""
+    runs = []
+    for planted in (None, fault):
+        with faulty_device(planted, waves=folder / "whole.vcd") as device:
+            operator(device)
+        runs.append(dumps.columns(folder / "whole.vcd", np.arange(ONSET + 1000)))
+        for name in runs[-1]:
+            if name.startswith("scaler.box."):
+                runs[-1][name] = runs[-1][name] * runs[-1]["scaler.box.valid"]
+    sound, broken = runs
+    cycle = min(np.flatnonzero(sound[name] != broken[name]).min(initial=10**9) for name in sound)
+    return cycle, {name: (broken[name][cycle], sound[name][cycle]) for name in sound}
+
+
+@pytest.mark.parametrize(
+    ("fault", "operator", "unit"),
+    [
+        ("scaler", many_boxes, "the coordinate-scaling unit"),
+        ("mac across", dumps.roi_align, "the bilinear MAC of the pass across"),
+        ("mac down", dumps.roi_align, "the bilinear MAC of the pass down"),
+        ("accumulator across", dumps.roi_align, "the bin accumulator of the pass across"),
+        ("accumulator down", dumps.roi_align, "the bin accumulator of the pass down"),
+        ("window across", dumps.avg_pool, "the pooling engine of the pass across"),
+        ("window down", dumps.avg_pool, "the pooling engine of the pass down"),
+        ("requantiser", dumps.avg_pool, "the requantiser"),
+    ],
+)
+def test_a_planted_fault_is_named_with_its_first_wrong_cycle(fault, operator, unit, tmp_path):
+    cycle, values = first_difference(operator, fault, tmp_path)
+    with faulty_device(fault, check=tmp_path / "wrong.fst") as device:
+        with pytest.raises(Mismatch) as caught:
+            operator(device)
+        faulty.plant(device.backend, None, 0)
+        assert np.array_equal(operator(device), operator(alignpool.open("golden")))
+    mismatch = caught.value
+    assert (mismatch.unit, mismatch.cycle) == (unit, cycle)
+    assert cycle >= ONSET
+    stated = re.search(r"it gives (\S+) and the golden model (\S+);", str(mismatch)).groups()
+    assert [float(value) % 2**32 for value in stated] == list(values[mismatch.signal])
+    if fault != "scaler":
+        assert int(re.search(r"bin column \d+.*, channel (\d+)", str(mismatch))[1]) % 4 == faulty.LANE
+    around = dumps.changes(tmp_path / "wrong.fst")[mismatch.signal]
+    assert around[0][0] == cycle - CONTEXT
+    assert [value for time, value in around if time <= cycle][-1] == values[mismatch.signal][0]
+
+
+def test_the_place_that_is_named_is_where_the_result_is_wrong(tmp_path):
+    with faulty_device("requantiser") as device:
+        first_wrong = np.argwhere(dumps.roi_align(device) != dumps.roi_align(alignpool.open("golden")))[0]
+    place = "box {}, bin row {}, bin column {}, channel {} ".format(*first_wrong)
+    with faulty_device("requantiser", check=tmp_path / "wrong.vcd") as device, pytest.raises(Mismatch, match=place):
+        dumps.roi_align(device)
+
+
+def test_a_hang_leaves_the_waveform_of_its_last_cycles(tmp_path):
+    with alignpool.Device(TracedBackend(Config(), check=tmp_path / "hang.vcd", patience=10)) as device:
+        with pytest.raises(DeviceError, match=r"hung.*hang\.vcd"):
+            dumps.roi_align(device)
+    assert "job.spent_on" in dumps.changes(tmp_path / "hang.vcd")
+
+
+def test_every_stream_that_is_checked_is_probed_and_carries_words(tmp_path):
+    with alignpool.open("sim", waves=tmp_path / "job.fst") as device:
+        dumps.roi_align(device)
+    signals = dumps.changes(tmp_path / "job.fst")
+    assert all(len(signals[f"{stream}.valid"]) > 2 for stream in STREAMS)
