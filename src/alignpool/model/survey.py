@@ -1,0 +1,48 @@
+"""From a model file to its findings."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from alignpool.model import assumptions, feeds, loading
+from alignpool.model.layers import Layer, Shape
+from alignpool.model.operations import Array
+
+
+@dataclass(frozen=True)
+class Survey:
+    """A model's layers, ready to run. `notes` are the assumptions that concern the whole model."""
+
+    runtime: str
+    layers: list[Layer]
+    notes: list[str]
+
+
+def survey(
+    path: Path,
+    input: Path | None = None,
+    shapes: Mapping[str | None, Shape] | None = None,
+    boxes: Sequence[int | Array] = (),
+) -> Survey:
+    """Read a model, and run it on `input`. Where that leaves a layer's size or boxes open, the others stand in.
+
+    `shapes` are by the name of an input or a layer; None names the only input. `boxes` has an entry for each head.
+    """
+    model, given = loading.load(path), shapes or {}
+    notes: list[str] = []
+    values = None if input is None else feeds.read(input, model.inputs, notes)
+    if values is None:
+        sizes = assumptions.input_shapes(model.inputs, given, notes)
+    else:
+        sizes = {name: value.shape for name, value in values.items()}
+    with loading.blaming(f"{path} is damaged"):
+        layers = model.layers(sizes)
+    if values is not None:
+        for layer, samples in zip(layers, loading.run(model, layers, values), strict=True):
+            layer.samples = samples
+            if samples is None and layer.operation:
+                layer.notes.append(f"it is not checked, as {model.runtime} does not show its subgraph's tensors")
+    unseen = [layer for layer in layers if layer.samples is None]
+    assumptions.fill_shapes(model, unseen, sizes, given, notes)
+    assumptions.fill_boxes(unseen, boxes)
+    return Survey(model.runtime, layers, notes)

@@ -1,0 +1,161 @@
+"""Float tensors through the block: quantise, run, dequantise, and keep each layer's account."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+import alignpool
+from alignpool import Device, InputError
+
+Span = tuple[float, float]
+
+FINEST_OUTPUT = 64  # times finer than the input's scale; beyond that the input's own rounding is all that shows
+
+_active: ContextVar[tuple["Accelerator", ...]] = ContextVar("accelerators", default=())
+
+
+@dataclass
+class Account:
+    """What one layer has cost, the ranges that calibration saw, and the scales of its last call."""
+
+    calls: int = 0
+    cycles: int = 0
+    input_range: Span | None = None
+    output_range: Span | None = None
+    input_scale: float | None = None
+    output_scale: float | None = None
+
+
+def _widened(span: Span | None, tensors: Sequence[Tensor]) -> Span:
+    """The range that also holds these tensors. Minus infinity, which pads max pools, saturates instead."""
+    low, high = span or (0.0, 0.0)
+    for tensor in (tensor.detach() for tensor in tensors if tensor.numel()):
+        least, greatest = map(float, tensor.aminmax())
+        if not greatest < math.inf:
+            raise InputError("a tensor holds a NaN or an infinity")
+        if least == -math.inf:
+            least = float(tensor.nan_to_num(neginf=0).min())
+        low, high = min(low, least), max(high, greatest)
+    return low, high
+
+
+def _quantisation(span: Span) -> tuple[float, int]:
+    return alignpool.quantize(np.array(span))[1:]
+
+
+def _codes(tensor: Tensor, scale: float, zero_point: int) -> Any:
+    steps = tensor.detach().float().div(scale).round_().add_(zero_point).clamp_(-128, 127)
+    return steps.to("cpu", torch.int8).numpy()
+
+
+class Accelerator:
+    """Inside `with Accelerator(device):`, the stand-ins run on that device, and `layers` adds up their cycles."""
+
+    def __init__(self, device: Device | None = None) -> None:
+        self.device = device or alignpool.open("golden")
+        self.layers: dict[str, Account] = defaultdict(Account)
+        self._calibrating = False
+
+    def __enter__(self) -> Self:
+        _active.set((*_active.get(), self))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        _active.set(_active.get()[:-1])
+
+    @property
+    def cycles(self) -> int:
+        return sum(account.cycles for account in self.layers.values())
+
+    def reset(self) -> None:
+        """Count calls and cycles from zero again. Calibration stays."""
+        for account in self.layers.values():
+            account.calls = account.cycles = 0
+
+    @contextmanager
+    def calibrate(self) -> Iterator[None]:
+        """Inside, layers compute in float and note their ranges, which fix their scales from then on."""
+        self._calibrating = True
+        try:
+            yield
+        finally:
+            self._calibrating = False
+
+    def __str__(self) -> str:
+        rows = [(name, f"{account.calls:,}", f"{account.cycles:,}") for name, account in self.layers.items()]
+        rows = [("layer", "calls", "cycles"), *rows, ("total", "", f"{self.cycles:,}")]
+        width = max(len(name) for name, _, _ in rows)
+        return "\n".join(f"{name:{width}}  {calls:>6}  {cycles:>13}" for name, calls, cycles in rows)
+
+    def layer_name(self, operator: str) -> str | None:
+        """The account for a call of this operator, or None to leave the call to PyTorch."""
+        return operator
+
+    def in_float(self, original: Callable[[], Tensor]) -> Tensor:
+        return original()
+
+    def _on_device(
+        self, account: Account, maps: Sequence[Tensor], call: Callable[..., Any], mean: Callable[[], Tensor] | None
+    ) -> Tensor:
+        seen = _widened(None, maps)  # also under calibrated scales, since it refuses a NaN
+        low, high = account.input_range or seen
+        scale, zero_point = source = target = _quantisation((low, high))
+        if mean and self.device.config.rescale:
+            # A mean spans less than its input does, so finer codes keep more of it.
+            span = account.output_range or _widened(None, [self.in_float(mean)])
+            target = _quantisation(_widened(span, [torch.tensor([low, high]) / FINEST_OUTPUT]))
+        codes = call(
+            self.device,
+            *(_codes(tensor, *source) for tensor in maps),
+            input_scale=scale,
+            input_zero_point=zero_point,
+            output_scale=target[0],
+            output_zero_point=target[1],
+            layout="NCHW",
+        )
+        account.calls += 1
+        account.cycles += self.device.stats.cycles
+        account.input_scale, account.output_scale = scale, target[0]
+        return torch.from_numpy(alignpool.dequantize(codes, *target)).to(maps[0].device, maps[0].dtype)
+
+    def run(
+        self,
+        operator: str,
+        maps: Sequence[Tensor],
+        original: Callable[[], Tensor],
+        call: Callable[..., Any],
+        *,
+        own_output_scale: bool = False,
+    ) -> Tensor:
+        """The result of `call(device, *codes, **common)` on the maps, where `original()` is the same in float."""
+        if (name := self.layer_name(operator)) is None:
+            return self.in_float(original)
+        account = self.layers[name]
+        try:
+            if not maps[0].is_floating_point():
+                raise InputError(f"input has dtype {maps[0].dtype}; it must be floating point")
+            if self._calibrating:
+                y = self.in_float(original)
+                account.input_range = _widened(account.input_range, maps)
+                account.output_range = _widened(account.output_range, [y])
+                return y
+            y = self._on_device(account, maps, call, original if own_output_scale else None)
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from error
+        if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in maps):
+            real = self.in_float(original)
+            return y + (real - real.detach())  # the block's value, with the original's gradient
+        return y
+
+
+def current() -> Accelerator:
+    """The innermost accelerator; outside any, the golden model with scales from each tensor."""
+    return active[-1] if (active := _active.get()) else Accelerator()

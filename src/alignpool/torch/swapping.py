@@ -1,0 +1,129 @@
+"""One call that moves a network's pools to the block."""
+
+import functools
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, nullcontext
+from fnmatch import fnmatchcase
+from types import MethodType
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
+
+from alignpool import Device, InputError
+from alignpool.torch import functional, modules
+from alignpool.torch.accelerator import Accelerator
+
+_MARK = "swapped_by_alignpool"
+
+_MODULES: dict[type, Any] = {
+    stand_in.__base__: stand_in
+    for stand_in in vars(modules).values()
+    if isinstance(stand_in, type) and stand_in.__module__ == modules.__name__ and stand_in.__base__
+}
+
+
+def _roi_align(input: Tensor, rois: Tensor, scale: float, height: int, width: int, *sampling: Any) -> Tensor:
+    return functional.roi_align(input, rois, (height, width), scale, *sampling)
+
+
+def _roi_pool(input: Tensor, rois: Tensor, scale: float, height: int, width: int) -> tuple[Tensor, None]:
+    return functional.roi_pool(input, rois, (height, width), scale), None  # torchvision drops the indices
+
+
+_FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    torch.ops.torchvision.roi_align: _roi_align,
+    torch.ops.torchvision.roi_pool: _roi_pool,
+    **{
+        getattr(home, name): getattr(functional, name)
+        for home in (nn.functional, torch)
+        for name in dir(functional)
+        if name.endswith(("_pool1d", "_pool2d")) and hasattr(home, name)
+    },
+}
+
+
+class _Redirection(TorchFunctionMode):
+    """Hands the pooling functions that a `forward` calls directly to their stand-ins."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.paused = False
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return (function if self.paused else _FUNCTIONS.get(function, function))(*args, **kwargs or {})
+
+
+class Swap(Accelerator):
+    """A network whose pools run on a device. Its layers go by their modules' names."""
+
+    def __init__(self, model: nn.Module, device: Device | None, only: list[str], skip: list[str]) -> None:
+        super().__init__(device)
+        self._only, self._skip = only, skip
+        self._redirection = _Redirection()
+        self._running: list[tuple[str, nn.Module]] = []
+        self._undo = ExitStack()
+        found = [pair for pair in model.named_modules() if not isinstance(pair[1], torch.jit.ScriptModule)]
+        if not found:
+            raise InputError("model is TorchScript, whose layers cannot be swapped; swap the Python module")
+        if any(hasattr(module.forward, _MARK) for _, module in found):
+            raise InputError("model is swapped already; call restore() on the result of that swap first")
+        for name, module in found:
+            if type(module) in _MODULES and self._takes(name):
+                self._undo.callback(setattr, module, "__class__", type(module))
+                module.__class__ = _MODULES[type(module)]  # in place, so that its hooks and every reference stay
+            self._watch(name, module)
+
+    def _takes(self, name: str) -> bool:
+        wanted, skipped = (any(fnmatchcase(name, glob) for glob in globs) for globs in (self._only, self._skip))
+        return wanted and not skipped
+
+    def _watch(self, name: str, module: nn.Module) -> None:
+        """Wrap the module's `forward`. A hook would not do: Ctrl-C skips it, and the redirection would stay on."""
+        own = vars(module).get("forward")
+
+        @functools.wraps(type(module).forward)
+        def forward(called: nn.Module, *args: Any, **kwargs: Any) -> Any:
+            with self, nullcontext() if self._running else self._redirection:
+                self._running.append((name, called))
+                try:
+                    return own(*args, **kwargs) if own else type(called).forward(called, *args, **kwargs)
+                finally:
+                    self._running.pop()
+
+        setattr(forward, _MARK, True)
+        if own:
+            self._undo.callback(setattr, module, "forward", own)
+        self._undo.callback(delattr, module, "forward")
+        vars(module)["forward"] = MethodType(forward, module)
+
+    def layer_name(self, operator: str) -> str | None:
+        if not self._running:
+            return operator
+        name, module = self._running[-1]
+        if not isinstance(module, tuple(_MODULES)):
+            name = f"{name}.{operator}".lstrip(".")
+        return (name or operator) if self._takes(name) else None
+
+    def in_float(self, original: Callable[[], Tensor]) -> Tensor:
+        self._redirection.paused = True
+        try:
+            return original()
+        finally:
+            self._redirection.paused = False
+
+    def restore(self) -> None:
+        """Put the originals back."""
+        self._undo.close()
+
+
+def swap(
+    model: nn.Module, device: Device | None = None, *, only: str | Iterable[str] = "*", skip: str | Iterable[str] = ()
+) -> Swap:
+    """Run the model's RoI and pooling layers on `device`, the golden model by default. This changes `model` in place.
+
+    `only` and `skip` pick layers by name, with shell wildcards.
+    """
+    wanted, skipped = ([globs] if isinstance(globs, str) else list(globs) for globs in (only, skip))
+    return Swap(model, device, wanted, skipped)
