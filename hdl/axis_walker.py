@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl import layouts
 from alignpool.hdl.pipeline import assign, flagged, registered
+from alignpool.hdl.sliding_window import slides
 from alignpool.spec.config import Config
 from alignpool.spec.descriptor import Kind
 
@@ -105,7 +106,7 @@ class AxisWalker(wiring.Component):
         config, job, advance, sampled = self._config, self.job, self._advance, self._sampled
         axis = getattr(job, self._axis)
         m.d.sync += sampled.eq((job.kind == Kind.ROI_ALIGN) & config.roi)
-        keeps = registered(m, sampled | axis.slide, "keeps") if config.taps > 1 else Const(0)
+        keeps = registered(m, sampled | slides(job, self._axis, config), "keeps") if config.taps > 1 else Const(0)
         generated = self._generate(m)
         reaching = self._stage(m, generated, "reaching")
         clamped = self._stage(m, self._clamp(m, reaching), "clamped")

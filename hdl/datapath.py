@@ -15,6 +15,7 @@ from alignpool.hdl.pipeline import assign, flagged, registered
 from alignpool.hdl.queues import Ring, pull
 from alignpool.hdl.reciprocal_rom import shift_select
 from alignpool.hdl.requantiser import Requantiser
+from alignpool.hdl.sliding_window import slides
 from alignpool.spec.config import Config
 from alignpool.spec.descriptor import Kind
 
@@ -54,8 +55,9 @@ class Datapath(wiring.Component):
         connect(m, flipped(job), across_sequencer.job, down_sequencer.job, requantiser.job)
         interpolate = registered(m, job.kind == Kind.ROI_ALIGN, "interpolate")
         average = registered(m, job.average, "average")
-        for unit, axis in [(across, job.x), (down, job.y)]:
-            m.d.comb += assign(unit, interpolate=interpolate, slide=axis.slide, average=average)
+        for unit, axis in [(across, "x"), (down, "y")]:
+            slide = registered(m, slides(job, axis, config), f"{axis}_slides")
+            m.d.comb += assign(unit, interpolate=interpolate, slide=slide, average=average)
 
         connect(m, flipped(self.pixel_steps), across_sequencer.steps)
         connect(m, flipped(self.pixels), across_sequencer.pixels)

@@ -7,6 +7,21 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl.pipeline import registered, zero_unless
+from alignpool.spec import formats
+from alignpool.spec.config import Config
+
+
+def slides(job: Any, name: str, config: Config) -> Any:
+    """The axis' `slide`, except where the window would change the result. Those jobs read each window anew."""
+    axis, cell = getattr(job, name), 1 << formats.WEIGHT_FRACTION
+    # A step below one cell can repeat a window, and without a load the window is one tap short.
+    unfit = (axis.step < 1 << formats.STEP_FRACTION) & (axis.extent > max(config.taps - 2, 0) * cell)
+    if name == "y":
+        # The window down has only the fraction bits of a sum of this many values across.
+        most = 1 << formats.count_shift(config.taps)
+        halved = job.packed & (job.x.extent > (most // 2 - 1) * cell)
+        unfit |= job.average & (halved | (job.x.extent > (most - 1) * cell))
+    return axis.slide & (unfit == 0)
 
 
 class SlidingWindow(wiring.Component):
