@@ -21,8 +21,11 @@ from alignpool.spec.errors import DeviceError, InputError
 Signals = Literal["flow", "all"]
 
 MAX_LATENCY = 1 << 16
-PATIENCE = 1 << 21
-"""Cycles without data on the bus after which the block counts as hung."""
+PATIENCE = 1 << 26
+"""Cycles without data on the bus after which the block counts as hung: twice a line of the largest bins.
+
+A block whose registers stand still is found out much sooner.
+"""
 _SLICE = 1 << 13
 """Cycles in one native call. Python sees Ctrl-C only between calls."""
 

@@ -31,15 +31,19 @@ class Design:
     def signals(self) -> Iterator[tuple[str, Signal]]:
         """The ports of every component and the signals that it drives, each once and under a name of its own."""
         ports = {
-            path: [(".".join(map(str, names)), Value.cast(port)) for names, _, port in origin.signature.flatten(origin)]
+            path: [(names, Value.cast(port)) for names, _, port in origin.signature.flatten(origin)]
             for path, fragment in self.fragments.items()
             for origin in fragment.origins or ()
             if isinstance(origin, wiring.Component)
         }
         seen = {id(port) for members in ports.values() for _, port in members}
         for path, fragment in self.fragments.items():
-            named = dict(ports.get(path, []))
-            taken = {name.split(".")[0] for name in named} | {name for _, name, _ in fragment.subfragments}
+            children = {name for _, name, _ in fragment.subfragments}
+            named = {
+                ".".join([f"{port}_port" if port in children else port, *map(str, members)]): signal
+                for (port, *members), signal in ports.get(path, [])
+            }
+            taken = {name.split(".")[0] for name in named} | children
             for statements in fragment.statements.values():
                 for signal in statements._lhs_signals():
                     if id(signal) not in seen:
@@ -94,12 +98,12 @@ def write_netlist(
             ports.append(pin)
     probes = list(select(design)) if select else []
     for index, (variable, value) in enumerate(probes):
-        ports.append(Signal(32 * variable.words, name=f"probe{index}"))
+        ports.append(Signal(variable.width, name=f"probe{index}"))
         m.d.comb += ports[-1].eq(value)
     variables.save([variable for variable, _ in probes], folder)
-    (folder / "probes.h").write_text(
-        f"#define PROBE_WORDS {sum(variable.words for variable, _ in probes)}\n"
-        f"#define PROBES {' '.join(f'PROBE(p_probe{index})' for index in range(len(probes)))}\n"
-    )
+    # A port that repeated its own sign bit would look like feedback to CXXRTL, so the bench extends it.
+    casts = (f"PROBE(p_probe{i}, {'s' if v.signed else 'z'}cast<{32 * v.words}>)" for i, (v, _) in enumerate(probes))
+    words = sum(variable.words for variable, _ in probes)
+    (folder / "probes.h").write_text(f"#define PROBE_WORDS {words}\n#define PROBES {' '.join(casts)}\n")
     (folder / "design.il").write_text(rtlil.convert(m, ports=ports, emit_src=False))
     return "read_rtlil design.il"

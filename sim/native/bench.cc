@@ -19,6 +19,12 @@
   }
 
 constexpr unsigned REGISTER_PATIENCE = 1000;
+constexpr unsigned FROZEN_CYCLES = 65521;  // a prime, so that no loop of a job is likely to share its period
+
+template <size_t Bits> uint32_t *append(const cxxrtl::value<Bits> &probe, uint32_t *words) {
+  std::memcpy(words, probe.data, sizeof probe.data);
+  return words + probe.chunks;
+}
 
 struct Bench {
   cxxrtl_design::p_top design;
@@ -30,6 +36,7 @@ struct Bench {
   const char *failure = nullptr;
   std::vector<uint32_t> recording;  // a row of probes for each cycle
   size_t recorded = 0;
+  std::vector<uint32_t> earlier_state;
 
   Bench(uint8_t *ram, Settings *settings) : ram(ram), settings(settings), memory(ram, settings) {}
 
@@ -82,13 +89,13 @@ struct Bench {
     pending.r &= !get(S(rvalid));
   }
 
-  // probes.h defines PROBE_WORDS and PROBES, a PROBE(port) for each port to record. Most builds have none.
+  // probes.h defines PROBE_WORDS and PROBES, a PROBE for each port to record. Most builds have none.
   void record() {
     if (!PROBE_WORDS) return;
     if (recorded == recording.size()) recording.resize(2 * recorded + PROBE_WORDS);
     uint32_t *word = &recording[recorded];
     recorded += PROBE_WORDS;
-#define PROBE(port) word = copy(design.port, word);
+#define PROBE(port, cast) word = append(level(design.port).cast(), word);
     PROBES
   }
 
@@ -107,6 +114,16 @@ struct Bench {
     if (memory.r.fires() || memory.w.fires() || memory.counting_down()) last_progress = now;
     memory.edge(now++);
     if (memory.violation) failure = memory.violation;
+  }
+
+  // Whether no signal has changed since the last call, but for one register: the cycle counter.
+  bool frozen() {
+    std::vector<uint32_t> state(sizeof design / sizeof(uint32_t));
+    std::memcpy(state.data(), static_cast<void *>(&design), state.size() * sizeof(uint32_t));
+    size_t changed = 0;
+    for (size_t index = 0; index < earlier_state.size(); index++) changed += state[index] != earlier_state[index];
+    earlier_state = state;
+    return changed <= sizeof(cxxrtl::wire<32>) / sizeof(uint32_t);
   }
 
   void finish_access() {
@@ -159,7 +176,10 @@ EXPORT void bench_step(Bench *bench, uint64_t cycles) {
 EXPORT void bench_wait(Bench *bench, uint64_t cycles) {
   while (cycles-- && !bench->failure && !bench->irq) {
     bench->tick();
-    if (bench->now - bench->last_progress > bench->settings->patience)
+    // A job in the padding can work for millions of cycles without the bus, so quiet alone proves little.
+    uint64_t quiet = bench->now - bench->last_progress;
+    bool frozen = quiet >= FROZEN_CYCLES && quiet % FROZEN_CYCLES == 0 && bench->frozen() && quiet > FROZEN_CYCLES;
+    if (frozen || quiet > bench->settings->patience)
       bench->failure = "the block has hung: no interrupt, and no data on its bus for too long";
   }
 }

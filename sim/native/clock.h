@@ -18,11 +18,6 @@ template <class Port> void set(Port &port, uint64_t number) {
   level(port) = cxxrtl::value<64>{uint32_t(number), uint32_t(number >> 32)}.zcast<Port::bits>();
 }
 
-template <class Port> uint32_t *copy(Port &port, uint32_t *words) {
-  std::memcpy(words, level(port).data, sizeof level(port).data);
-  return words + level(port).chunks;
-}
-
 // One cycle. `sample` sees every signal as it is just before the rising edge, and must not change an input.
 // The harness sets the inputs between calls, as a register would, so a single evaluation serves both.
 template <class Design, class Sample> void cycle(Design &design, Sample sample) {

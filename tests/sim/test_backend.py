@@ -28,3 +28,11 @@ def test_probes_change_neither_results_nor_counts(tmp_path):
     with alignpool.open("sim") as plain, alignpool.open("sim", waves=tmp_path / "job.fst") as probed:
         assert np.array_equal(dumps.roi_align(plain), dumps.roi_align(probed))
         assert plain.stats == probed.stats
+
+
+def test_a_long_stretch_without_the_bus_is_not_a_hang():
+    """The box lies beside the map, so its rows are walked but no pixel is read."""
+    x = np.ones((1, 64, 2, 64), np.int8)
+    with alignpool.open("sim") as device:
+        assert not device.roi_align(x, [[10, 0, 20, 64]], 1, sampling_ratio=(64, 256), aligned=True).any()
+        assert device.stats.cycles > 250_000 > 1000 * device.stats.words_read

@@ -78,7 +78,7 @@ def test_read_ids_overtake_each_other_only_with_stalls():
 )
 def test_a_broken_rule_is_an_error(options, message):
     with pytest.raises(DeviceError, match=message):
-        run(stall=0.3, patience=1000, **options)
+        run(stall=0.3, **options)
 
 
 def test_a_silent_register_port_is_an_error_until_reset():
@@ -88,6 +88,13 @@ def test_a_silent_register_port_is_an_error_until_reset():
     bench.reset()
     assert bench.read_register(copier.BURSTS) == 0
     assert np.array_equal(bench.read(0, len(DATA)), DATA)
+
+
+def test_a_frozen_block_is_found_long_before_patience_ends():
+    bench = start(Mistake.NO_IRQ)
+    with pytest.raises(DeviceError, match="hung"):
+        bench.wait_for_interrupt()
+    assert bench.now < 200_000
 
 
 def test_a_slow_memory_is_not_a_hang():

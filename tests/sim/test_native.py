@@ -55,7 +55,7 @@ class Medley(wiring.Component):
         return self.m
 
     def probes(self, design=None):
-        return [probe for index, result in enumerate(self.results) for probe in leaves(f"r{index}", result[:])]
+        return [probe for index, result in enumerate(self.results) for probe in leaves(f"r{index}", result)]
 
 
 @pytest.mark.parametrize("feedback", [False, True])
