@@ -41,8 +41,16 @@ class Recorder:
             for listener in self.listeners:
                 listener.add(first, rows)
 
+    def remove(self, listener: Listener) -> None:
+        """Close one listener early, unless all are closed."""
+        self.flush()
+        if listener in self.listeners:
+            self.listeners.remove(listener)
+            listener.close()
+
     def close(self) -> None:
         with ExitStack() as stack:
+            stack.callback(self.listeners.clear)
             for listener in self.listeners:
                 stack.callback(listener.close)
             self.flush()
