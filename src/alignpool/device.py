@@ -1,0 +1,227 @@
+"""The operators. Each checks its arguments, plans descriptors and runs them, in the same way on every backend."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from alignpool.host import arguments, geometry, levels, numerics, pooling, regions
+from alignpool.host.arguments import Codes
+from alignpool.host.golden_backend import GoldenBackend
+from alignpool.host.numerics import Common
+from alignpool.host.session import Session, Stats
+from alignpool.host.windows import Windows
+from alignpool.spec.backend import Backend
+from alignpool.spec.config import LANE_COUNTS, Config
+from alignpool.spec.descriptor import Boxes, Kind
+from alignpool.spec.errors import DeviceError, InputError
+
+Size = int | Sequence[int]  # one number, or (y, x)
+Scale = float | Sequence[float]
+Padding = Size | str
+
+
+def _layout(common: Common) -> str:
+    return common.get("layout", "NHWC")
+
+
+class Device:
+    """The operators on one backend. docs/api.md defines them, and the keywords in `common`. Not for two threads."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self._session = Session(backend)
+        self._closed = False
+
+    @property
+    def config(self) -> Config:
+        """The build: its lanes, operators and limits."""
+        return self.backend.config
+
+    @property
+    def stats(self) -> Stats:
+        """The counts of the last call."""
+        return self._session.stats
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self.backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def roi_align(
+        self,
+        input: ArrayLike,
+        boxes: Any,
+        output_size: Size,
+        spatial_scale: Scale = 1.0,
+        sampling_ratio: Size = 0,
+        *,
+        aligned: bool,
+        mode: str = "avg",
+        **common: Unpack[Common],
+    ) -> Codes:
+        """The mean or the largest of bilinear samples in each bin of each box, as in torchvision.
+
+        `aligned` has no default, because frameworks differ and a wrong guess is a silent shift of half a cell.
+        """
+        x = arguments.tensor("input", input, _layout(common))
+        average = arguments.choice("mode", mode, ("avg", "max")) == "avg"
+        level = levels.level(self.config, x, Kind.ROI_ALIGN, average, output_size, spatial_scale, common)
+        return self._run_boxes(x, [level], boxes, levels.sampling(sampling_ratio, aligned), common)
+
+    def multiscale_roi_align(
+        self,
+        inputs: Sequence[ArrayLike],
+        boxes: Any,
+        output_size: Size,
+        spatial_scales: Sequence[Scale],
+        sampling_ratio: Size = 0,
+        *,
+        aligned: bool,
+        canonical_size: float = 224,
+        canonical_level: float = 4,
+        **common: Unpack[Common],
+    ) -> Codes:
+        """RoiAlign of each box on the map of a feature pyramid that suits its area, in box order."""
+        maps = levels.maps(inputs, _layout(common))
+        scales = levels.per_level("spatial_scales", spatial_scales, len(maps))
+        pyramid = [
+            levels.level(self.config, x, Kind.ROI_ALIGN, True, output_size, scale, own)
+            for x, scale, own in zip(maps, scales, levels.quantisations(common, len(maps)), strict=True)
+        ]
+        canonical = levels.canonical_cells(canonical_size, canonical_level)
+        return self._run_boxes(maps[0], pyramid, boxes, levels.sampling(sampling_ratio, aligned), common, canonical)
+
+    def roi_pool(
+        self, input: ArrayLike, boxes: Any, output_size: Size, spatial_scale: Scale = 1.0, **common: Unpack[Common]
+    ) -> Codes:
+        """The largest cell in each bin of each box, whose corners are rounded to whole cells."""
+        x = arguments.tensor("input", input, _layout(common))
+        level = levels.level(self.config, x, Kind.ROI_POOL, False, output_size, spatial_scale, common)
+        return self._run_boxes(x, [level], boxes, Boxes(), common)
+
+    def max_pool(
+        self,
+        input: ArrayLike,
+        kernel: Size,
+        stride: Size | None = None,
+        padding: Padding = 0,
+        *,
+        dilation: Size = 1,
+        ceil_mode: bool = False,
+        **common: Unpack[Common],
+    ) -> Codes:
+        """The largest cell in each window. Padding never wins."""
+        x = arguments.tensor("input", input, _layout(common))
+        longest = geometry.longest_window(self.config, average=False)
+        windows = geometry.sliding(x.shape[1:3], kernel, stride, padding, dilation, ceil_mode, longest)
+        return self._run_windows(x, windows, common)
+
+    def avg_pool(
+        self,
+        input: ArrayLike,
+        kernel: Size,
+        stride: Size | None = None,
+        padding: Padding = 0,
+        *,
+        dilation: Size = 1,
+        ceil_mode: bool = False,
+        count_include_pad: bool = False,
+        rounding: str = "half_away",
+        **common: Unpack[Common],
+    ) -> Codes:
+        """The mean of each window. Unlike PyTorch's default, padding is not counted."""
+        x = arguments.tensor("input", input, _layout(common))
+        longest = geometry.longest_window(self.config, average=True)
+        windows = geometry.sliding(x.shape[1:3], kernel, stride, padding, dilation, ceil_mode, longest)
+        counted = arguments.flag("count_include_pad", count_include_pad)
+        return self._run_windows(x, windows, common, average=True, rounding=rounding, count_padding=counted)
+
+    def adaptive_max_pool(self, input: ArrayLike, output_size: Size, **common: Unpack[Common]) -> Codes:
+        """The largest cell in each of `output_size` bins over the whole map. A size of 1 is a global pool."""
+        x = arguments.tensor("input", input, _layout(common))
+        longest = geometry.longest_window(self.config, average=False)
+        return self._run_windows(x, geometry.adaptive(x.shape[1:3], output_size, longest), common)
+
+    def adaptive_avg_pool(
+        self, input: ArrayLike, output_size: Size, *, rounding: str = "half_away", **common: Unpack[Common]
+    ) -> Codes:
+        """The mean of each of `output_size` bins over the whole map. A size of 1 is a global pool."""
+        x = arguments.tensor("input", input, _layout(common))
+        windows = geometry.adaptive(x.shape[1:3], output_size, geometry.longest_window(self.config, average=True))
+        return self._run_windows(x, windows, common, average=True, rounding=rounding)
+
+    def clip(self, input: ArrayLike, **common: Unpack[Common]) -> Codes:
+        """Requantisation, activation and clipping alone."""
+        return self.max_pool(input, 1, **common)
+
+    def _new_session(self) -> Session:
+        if self._closed:
+            raise DeviceError("the device is closed")
+        self._session = Session(self.backend)
+        return self._session
+
+    def _run_windows(
+        self,
+        x: Codes,
+        windows: list[Windows],
+        common: Common,
+        *,
+        average: bool = False,
+        rounding: str = "half_away",
+        count_padding: bool = False,
+    ) -> Codes:
+        rows, columns = windows
+        job = numerics.template(self.config, x.dtype, Kind.WINDOW, average, rounding, common)
+        job = replace(job, count_padding=count_padding)
+        y, target = arguments.result((len(x), rows.outputs, columns.outputs, x.shape[3]), x.dtype, _layout(common))
+        pooling.run(pooling.Layer(self._new_session(), job, x.view(np.uint8), target, rows, columns))
+        return y
+
+    def _run_boxes(
+        self,
+        x: Codes,
+        pyramid: list[levels.Level],
+        boxes: object,
+        fields: Boxes,
+        common: Common,
+        canonical: float | None = None,
+    ) -> Codes:
+        pyramid, encoded = levels.with_boxes(pyramid, boxes, fields, canonical)
+        job = pyramid[0].job
+        y, target = arguments.result((len(encoded), job.y.outputs, job.x.outputs, x.shape[3]), x.dtype, _layout(common))
+        regions.run(regions.Head(self._new_session(), pyramid, encoded, target))
+        return y
+
+
+def open(
+    device: str | os.PathLike[str] = "sim", *, lanes: int = 4, config: Config | None = None, **options: Any
+) -> Device:
+    """Open "golden" (the numpy model), "sim" (the RTL), or a board by its serial port or pyserial URL.
+
+    `config` picks a build other than the default one for `lanes`; a board reports its own. `options` go to the
+    simulator: `waves=PATH` records a waveform, and `latency=16` is the memory's, in cycles.
+    """
+    if not isinstance(device, str | os.PathLike):
+        arguments.refuse("device", device, "'golden', 'sim', or a board's serial port")
+    if device != "sim" and (given := [name for name, value in options.items() if value is not None]):
+        raise InputError(f"{given[0]} is an option of the device 'sim', not of {os.fspath(device)!r}")
+    if device in ("golden", "sim"):
+        config = config or Config(lanes=arguments.integer("lanes", lanes, LANE_COUNTS[0], LANE_COUNTS[-1]))
+        if device == "golden":
+            return Device(GoldenBackend(config))
+        from alignpool.sim.backend import SimBackend
+
+        return Device(SimBackend(config, **options))
+    from alignpool.serial.backend import SerialBackend
+
+    return Device(SerialBackend(os.fspath(device)))

@@ -1,0 +1,176 @@
+"""A box operator on a backend. Maps are split until they fit, and stay in memory while their boxes go by."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from alignpool.host import planner
+from alignpool.host.boxes import BoxList, Reals
+from alignpool.host.levels import Level
+from alignpool.host.session import CHAIN_CYCLES, Session, Shape, progress
+from alignpool.spec.backend import Bytes
+from alignpool.spec.descriptor import Job, Kind, Tensor
+from alignpool.spec.errors import InputError
+
+MAX_IMAGES = (1 << 16) - 1
+BOX_BYTES = 20
+BOX_CYCLES = 200
+RESULT_SHARE = 8  # maps leave 1 / this of the memory to results, so that a chain is more than a box or two
+MARGIN = 2  # cells beyond a box's corners that rounding, the least size or interpolation can reach
+
+
+@dataclass(frozen=True)
+class Head:
+    """`boxes` on `levels`. A box's result goes to its place in `target`, a view of the caller's array."""
+
+    session: Session
+    levels: list[Level]
+    boxes: BoxList
+    target: Bytes
+
+    @property
+    def words(self) -> int:
+        return self.session.words(self.target.shape[3])
+
+    @property
+    def images(self) -> int:
+        return len(self.levels[0].pixels)
+
+    def result_shape(self, count: int) -> Shape:
+        return (count, *self.target.shape[1:])
+
+    def cycles(self) -> Reals:
+        """An estimate for each box, for progress."""
+        job = self.levels[0].job
+        bins, samples = np.array([[job.x.outputs, job.y.outputs], [job.boxes.x_samples, job.boxes.y_samples]])
+        cells = np.abs(self.boxes.sides) + 1
+        if job.kind == Kind.ROI_POOL:
+            cells = np.minimum(cells, [job.x.size, job.y.size]) + bins
+        steps = np.where(samples, np.clip(cells, bins * samples, 2 * bins * samples), np.maximum(cells, bins))
+        return BOX_CYCLES + steps.prod(1) * self.words
+
+    @property
+    def map_bytes(self) -> int:
+        return self.session.footprint(*(self.session.tensor_bytes(level.pixels.shape) for level in self.levels))
+
+    def boxes_within(self, size: int) -> int:
+        """How many boxes and their results fit in that much memory."""
+        slack = self.session.footprint(1, 1)
+        return (size - slack) // (BOX_BYTES + self.session.tensor_bytes(self.result_shape(1)))
+
+    @property
+    def most_boxes(self) -> int:
+        room = self.boxes_within(self.session.capacity - self.map_bytes)
+        return min(room, len(self.boxes), (1 << self.session.config.item_bits) - 1)
+
+    def fits(self) -> bool:
+        enough = min(max(self.boxes_within(self.session.capacity // RESULT_SHARE), 1), len(self.boxes), 64)
+        pixels_fit = self.session.takes_pixels(self.target.shape[3], self.words)
+        return self.images <= MAX_IMAGES and pixels_fit and self.most_boxes >= enough
+
+    def by_levels(self) -> list["Head"]:
+        return [
+            replace(self, levels=[level], boxes=self.boxes[self.boxes.levels == index])
+            for index, level in enumerate(self.levels)
+        ]
+
+    def by_images(self) -> list["Head"]:
+        (level,), parts = self.levels, []
+        for start, stop in pairwise([0, self.images // 2, self.images]):
+            boxes = self.boxes[(start <= self.boxes.images) & (self.boxes.images < stop)]
+            levels = [replace(level, pixels=level.pixels[start:stop])]
+            parts.append(replace(self, levels=levels, boxes=replace(boxes, images=boxes.images - start)))
+        return parts
+
+    def by_channels(self) -> list["Head"]:
+        (level,), middle = self.levels, self.words // 2 * self.session.config.lanes
+        return [
+            replace(self, levels=[replace(level, pixels=level.pixels[..., half])], target=self.target[..., half])
+            for half in (slice(middle), slice(middle, None))
+        ]
+
+    def by_position(self) -> list["Head"]:
+        """The boxes in two halves, along the coordinate in which they differ most."""
+        coordinates = self.boxes.cells.reshape(-1, 4)
+        order = coordinates[:, np.ptp(coordinates, axis=0).argmax()].argsort(kind="stable")
+        return [replace(self, boxes=self.boxes[half]) for half in np.array_split(order, 2)]
+
+    def cropped(self) -> "Head":
+        """With only the rows and columns that the boxes reach. The job keeps the map's size, so no result changes."""
+        (level,), cells = self.levels, self.boxes.cells.reshape(-1, 2)
+        reach = np.floor([cells.min(0) - MARGIN, cells.max(0) + MARGIN]) - [level.left, level.top]
+        last = np.subtract(level.pixels.shape[2:0:-1], 1)
+        (left, top), (right, bottom) = reach.clip(0, last).astype(int).tolist()
+        pixels = level.pixels[:, top : bottom + 1, left : right + 1]
+        return replace(self, levels=[replace(level, pixels=pixels, top=level.top + top, left=level.left + left)])
+
+    def split(self) -> list["Head"]:
+        """Smaller heads. Only the last way, by position, can put a pixel in memory twice."""
+        if len(self.levels) > 1:
+            return self.by_levels()
+        if self.images > 1:
+            return self.by_images()
+        if (cropped := self.cropped()).levels[0].pixels.shape != self.levels[0].pixels.shape:
+            return [cropped]
+        if self.words > 1:
+            return self.by_channels()
+        if len(self.boxes) > 1:
+            return self.by_position()
+        _, rows, columns, _ = self.levels[0].pixels.shape
+        raise InputError(
+            f"boxes[{self.boxes.places[0]}] reaches {rows} × {columns} cells, which with its result do not fit the "
+            f"device's memory even one word of channels at a time; the limit is {self.session.capacity} bytes"
+        )
+
+    def parts(self) -> Iterator["Head"]:
+        if not len(self.boxes):
+            return
+        if self.fits():
+            yield self
+        else:
+            for part in self.split():
+                yield from part.parts()
+
+    def _resident_job(self, level: Level, boxes_address: int, target: Tensor) -> Job:
+        """Upload a level's map. Its job's source address is where the map's first pixel would be."""
+        tensor = self.session.reserve(level.pixels.shape)
+        self.session.upload(tensor, level.pixels)
+        source = planner.view(tensor, range(-level.top, 0), range(-level.left, 0), self.session.config)
+        indexed = self.images > 1
+        boxes = replace(level.job.boxes, address=boxes_address, indexed=indexed, images=self.images)
+        boxes = replace(boxes, stride=BOX_BYTES if indexed else BOX_BYTES - 4)
+        job = replace(level.job, channels=self.target.shape[3], source=source, target=target, boxes=boxes)
+        return planner.tiled(job, self.session.config)
+
+    def _box_bytes(self, boxes: BoxList) -> Bytes:
+        words: NDArray[np.int64] = boxes.words.reshape(-1, 4)
+        if self.images > 1:
+            words = np.column_stack([boxes.images, words])
+        return words.astype("<i4").reshape(-1).view(np.uint8)
+
+    def run(self, bar: tqdm) -> None:
+        session, most = self.session, self.most_boxes
+        session.release()
+        boxes_address, target = session.allocate(most * BOX_BYTES), session.reserve(self.result_shape(most))
+        jobs = [self._resident_job(level, boxes_address, target) for level in self.levels]
+        spent = np.concatenate([[0], self.cycles().cumsum()])
+        start = 0
+        while start < len(self.boxes):
+            stop = min(int(spent.searchsorted(spent[start] + CHAIN_CYCLES)), start + most, len(self.boxes))
+            boxes = self.boxes[start:stop]
+            session.backend.write(boxes_address, self._box_bytes(boxes))
+            session.run([replace(job, items=len(boxes)) for job in jobs])
+            self.target[boxes.places] = session.download(target, self.result_shape(len(boxes)))
+            bar.update(int(spent[stop] - spent[start]))
+            start = stop
+
+
+def run(head: Head) -> None:
+    parts = list(head.parts())  # all of them first, so that a refusal comes before any work
+    with progress(sum(part.cycles().sum() for part in parts)) as bar:
+        for part in parts:
+            part.run(bar)
