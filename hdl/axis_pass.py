@@ -11,6 +11,7 @@ from alignpool.hdl.bilinear_mac import OPERAND_BITS, BilinearMac
 from alignpool.hdl.bin_accumulator import BinAccumulator
 from alignpool.hdl.history import History
 from alignpool.hdl.pipeline import assign, assign_lanes, flagged, flow, registered
+from alignpool.hdl.queues import LUT_RAM_DEPTH
 from alignpool.hdl.sliding_window import SlidingWindow
 from alignpool.spec import formats
 from alignpool.spec.config import Config
@@ -82,15 +83,17 @@ class AxisPass(wiring.Component):
         m = Module()
         config, word = self._config, self.i.payload
         m.submodules.accumulator = accumulator = self.accumulator
+        # An accumulator in LUT RAM registers all of its inputs, so the choice between the samplers needs no cycle.
+        choice = "comb" if 1 < self._depth <= LUT_RAM_DEPTH else "sync"
         sample = Signal(accumulator.i.payload.shape(), reset_less=True)
         closing = Signal(self.closing.shape(), reset_less=True)
         lanes = [Signal(len(value), name=f"sample{lane}", reset_less=True) for lane, value in enumerate(sample.lanes)]
 
         def take(emit: Any, tag: Any, note: Any, values: list[Any]) -> None:
-            m.d.sync += accumulator.i.valid.eq(emit)
-            m.d.sync += assign(sample, slot=tag.bin_slot, first=tag.action.first, last=tag.action.last)
-            m.d.sync += assign(closing, last_count=tag.action.last_count, note=note, partial=tag.partial)
-            m.d.sync += assign_lanes(lanes, values)
+            m.d[choice] += accumulator.i.valid.eq(emit)
+            m.d[choice] += assign(sample, slot=tag.bin_slot, first=tag.action.first, last=tag.action.last)
+            m.d[choice] += assign(closing, last_count=tag.action.last_count, note=note, partial=tag.partial)
+            m.d[choice] += assign_lanes(lanes, values)
 
         emit, tag = self.i.valid & word.tag.action.emit, word.tag
         take(emit, tag, word.note, [value.shift_left(layouts.value_bits(config) - self._width) for value in word.lanes])

@@ -48,6 +48,7 @@ class AxisWalker(wiring.Component):
             }
         )
         self._advance = Signal(name="advance")
+        self._splits_clamp = config.size_bits > 8  # wide cells take a whole cycle to compare
         self._sampled = Signal(name="sampled", reset_less=True)
 
     def _stage(self, m: Module, span: _Span, name: str) -> _Span:
@@ -63,8 +64,8 @@ class AxisWalker(wiring.Component):
         samples_left = Signal(len(grid.last_sample), reset_less=True)
         bins_left = Signal(len(start.payload.last_bin), reset_less=True)
         context = Signal(self._context, reset_less=True)
-        closes_bin, free = samples_left == 0, Signal(init=1)
-        m.d.comb += [free.eq(~running | (closes_bin & (bins_left == 0))), start.ready.eq(self._advance & free)]
+        closes_bin, last_bin, free = Signal(reset_less=True), Signal(reset_less=True), Signal(init=1)
+        m.d.comb += [free.eq(~running | (closes_bin & last_bin)), start.ready.eq(self._advance & free)]
         m.d.comb += self.resume.eq(resume)
         with m.If(self._advance):
             following = position + grid.step
@@ -72,13 +73,15 @@ class AxisWalker(wiring.Component):
                 m.d.sync += resume.eq(following)
             m.d.sync += [opens_walk.eq(free), opens_bin.eq(free | closes_bin)]
             m.d.sync += samples_left.eq(Mux(free | closes_bin, grid.last_sample, samples_left - 1))
+            m.d.sync += closes_bin.eq(Mux(free | closes_bin, grid.last_sample == 0, samples_left == 1))
             with m.If(free):
                 m.d.sync += [running.eq(start.valid), position.eq(grid.origin)]
                 m.d.sync += [bins_left.eq(start.payload.last_bin), context.eq(start.payload.context)]
+                m.d.sync += last_bin.eq(start.payload.last_bin == 0)
             with m.Else():
                 m.d.sync += position.eq(following)
                 with m.If(closes_bin):
-                    m.d.sync += bins_left.eq(bins_left - 1)
+                    m.d.sync += [bins_left.eq(bins_left - 1), last_bin.eq(bins_left == 1)]
 
         fraction = layouts.extent_fraction(config)
         begin = position[config.position_fraction - fraction :].as_signed()
@@ -90,15 +93,19 @@ class AxisWalker(wiring.Component):
         return _Span(running, begin[fraction:].as_signed(), end[fraction:].as_signed(), self.blank, label)
 
     def _clamp(self, m: Module, span: _Span) -> _Span:
-        """Stage 2: the part of a span that counts. A sample within a cell of the map is moved onto it."""
-        axis, bits = getattr(self.job, self._axis), layouts.cell(self._config).width
-        last = registered(m, (axis.size + axis.padding_after - 1)[: self._config.size_bits + 1], "last_cell")
-        before = [cell[-1] & ~self.job.count_padding for cell in (span.low, span.high)]
-        after = [cell > last for cell in (span.low, span.high)]
-        low = Mux(before[0], 0, Mux(after[0], last, span.low))[:bits].as_signed()
-        high = Mux(before[1], 0, Mux(after[1], last, span.high))[:bits].as_signed()
-        far = (span.low[-1] & ~span.low.all()) | (span.high > axis.size)
-        outside = span.outside | Mux(self._sampled, far, before[1] | after[0])
+        """Stages 2 and 3: the part of a span that counts. A sample within a cell of the map is moved onto it."""
+        config, axis = self._config, getattr(self.job, self._axis)
+        last = registered(m, (axis.size + axis.padding_after - 1)[: config.size_bits + 1], "last_cell")
+        tests = [cell[-1] & ~self.job.count_padding for cell in (span.low, span.high)]
+        tests += [span.low > last, span.high > last, (span.low[-1] & ~span.low.all()) | (span.high > axis.size)]
+        verdicts = Cat(tests)
+        if self._splits_clamp:
+            verdicts, span = registered(m, verdicts, "verdicts", when=self._advance), self._stage(m, span, "tested")
+        low_before, high_before, low_after, high_after, far = verdicts
+        bits = layouts.cell(config).width
+        low = Mux(low_before, 0, Mux(low_after, last, span.low))[:bits].as_signed()
+        high = Mux(high_before, 0, Mux(high_after, last, span.high))[:bits].as_signed()
+        outside = span.outside | Mux(self._sampled, far, high_before | low_after)
         return _Span(span.valid, low, high, outside, span.label)
 
     def elaborate(self, platform: Any) -> Module:
@@ -109,9 +116,10 @@ class AxisWalker(wiring.Component):
         keeps = registered(m, sampled | slides(job, self._axis, config), "keeps") if config.taps > 1 else Const(0)
         generated = self._generate(m)
         reaching = self._stage(m, generated, "reaching")
-        clamped = self._stage(m, self._clamp(m, reaching), "clamped")
+        tested = self._clamp(m, reaching)
+        clamped = self._stage(m, tested, "clamped")
 
-        # Stage 3: which of the span's cells are new. The registers of `span` still hold the one before.
+        # Stage 4: which of the span's cells are new. The registers of `span` still hold the one before.
         span = self._stage(m, clamped, "span")
         length_bits, tap_bits = (
             len(self.grid.extent) - layouts.extent_fraction(config) + 1,
@@ -123,7 +131,7 @@ class AxisWalker(wiring.Component):
         last_cell = registered(m, length, "last_of_span", when=advance)
         gain = registered(m, Mux(clamped.outside, 0, (clamped.high - span.high)[:tap_bits]), "gain", when=advance)
 
-        # Stage 4: one step a cycle through those cells.
+        # Stage 5: one step a cycle through those cells.
         valid, ends = Signal(), Signal(reset_less=True)
         cell, cells_left = Signal(layouts.cell(config), reset_less=True), Signal(length_bits, reset_less=True)
         action, opens = Signal(layouts.action(config), reset_less=True), Signal(reset_less=True)
@@ -153,5 +161,7 @@ class AxisWalker(wiring.Component):
             self.o.p.action, emit=ends | ~keeps, first=action.first & (keeps | opens), last=action.last & ends
         )
         m.d.comb += self.o.valid.eq(valid)
-        m.d.comb += self.busy.eq(Cat(generated.valid, reaching.valid, clamped.valid, span.valid, valid).any())
+        m.d.comb += self.busy.eq(
+            valid | Cat(stage.valid for stage in (generated, reaching, tested, clamped, span)).any()
+        )
         return m

@@ -4,7 +4,7 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from amaranth.hdl import Cat, Module, Mux, Value
+from amaranth.hdl import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -32,7 +32,7 @@ class BinAccumulator(wiring.Component):
     ) -> None:
         self._zero_bits = zero_bits
         self._lanes, self._total_bits, self._depth, self._compared = lanes, total_bits, depth, compared
-        self.latency = BLOCK_RAM_LOOP - 1 if depth > LUT_RAM_DEPTH else 1
+        self.latency = BLOCK_RAM_LOOP - 1 if depth > 1 else 1
         super().__init__(
             {
                 "average": In(1),
@@ -43,33 +43,41 @@ class BinAccumulator(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        word, deep, compared = self.i.payload, self.latency > 1, self._compared
-        m.submodules.ram = ram = Ram(self._lanes * self._total_bits, self._depth, clocked=deep)
-        continues = registered(m, ~word.first, "continues", cycles=int(deep))
-        adds = registered(m, ~word.first & self.average, "adds", cycles=int(deep))
-        competes = registered(m, continues & ~self.average, "competes", cycles=int(deep))
-        # A lone slot and the output register then hold the same, and synthesis keeps only one of them.
-        updated = self.i.valid if self._depth == 1 else True
+        word, compared, zero_bits = self.i.payload, self._compared, self._zero_bits
+        # Cycle 0 addresses the slot, cycle 1 fetches its total, cycle 2 adds. A lone slot needs only the last.
+        staged, deep = int(self._depth > 1), self._depth > LUT_RAM_DEPTH
+        m.submodules.ram = ram = Ram(self._lanes * (self._total_bits - zero_bits), self._depth, clocked=deep)
+        fetching = flagged(m, self.i.valid, "fetching", cycles=staged)
+        fetched_slot = registered(m, word.slot, "fetched_slot", cycles=staged)
+        adding = flagged(m, fetching, "adding", cycles=staged)
+        adds = registered(m, ~word.first & self.average, "adds", cycles=staged)
+        competes = registered(m, ~word.first & ~self.average, "competes", cycles=2 * staged)
+        repeats = registered(m, fetching & (fetched_slot == word.slot), "repeats")
 
         updates, totals = [], []
         for lane, incoming in enumerate(word.lanes):
-            sample = registered(m, incoming, f"sample{lane}", cycles=self.latency - 1)
-            stored = ram.read_data.word_select(lane, self._total_bits)[self._zero_bits :].shift_left(self._zero_bits)
-            addend = zero_unless(m, adds, stored, f"addend{lane}") if deep else Mux(adds, stored, 0)
-            rival = registered(m, stored[compared], f"rival{lane}", cycles=int(deep))
+            sample = registered(m, incoming, f"sample{lane}", cycles=2 * staged)
+            update = Signal(self._total_bits, name=f"update{lane}")
+            stored = ram.read_data.word_select(lane, self._total_bits - zero_bits)
+            if staged and not deep:
+                stored = Mux(repeats, update[zero_bits:], stored)
+            stored = stored.shift_left(zero_bits)
+            addend = zero_unless(m, adds, stored, f"addend{lane}") if staged else Mux(adds, stored, 0)
+            rival = registered(m, stored[compared], f"rival{lane}", cycles=staged)
             # In a maximum the addend is 0, so the adder passes the sample on.
-            total = (addend + sample)[: self._total_bits]
+            total = addend + sample
             winner = Mux(competes & (rival > sample[compared]), rival, total[compared])
-            updates.append(Cat(total[: compared.start], winner, total[compared.stop :]))
-            totals.append(registered(m, updates[-1], f"total{lane}", when=updated))
+            m.d.comb += update.eq(Cat(total[: compared.start], winner, total[compared.stop :]))
+            updates.append(update)
+            # A lone slot and the output register then hold the same, and synthesis keeps only one of them.
+            totals.append(registered(m, update, f"total{lane}", when=bool(staged) or adding))
 
-        write_delay = self.latency if deep else 0
         m.d.comb += assign(
             ram,
-            read_address=word.slot,
-            write_enable=flagged(m, self.i.valid, "write", cycles=write_delay),
-            write_address=registered(m, word.slot, "slot", cycles=write_delay),
-            write_data=Cat(totals if deep else updates),
+            read_address=word.slot if deep else fetched_slot,
+            write_enable=flagged(m, adding, "write", cycles=deep),
+            write_address=registered(m, fetched_slot, "written_slot", cycles=staged + deep),
+            write_data=Cat(value[zero_bits:] for value in (totals if deep else updates)),
         )
         m.d.comb += self.o.valid.eq(flagged(m, self.i.valid & word.last, "closes", cycles=self.latency))
         m.d.comb += assign_lanes(self.o.payload.lanes, totals)

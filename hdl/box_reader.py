@@ -78,9 +78,8 @@ class BoxReader(wiring.Component):
         arrived = flagged(m, bus.data.valid, "arrived")
         word = registered(m, bus.data.payload.word_select(place, 32), "word")
 
-        # A changed count takes a cycle to reach the compare that it feeds.
-        settled = flagged(m, state == FetchState.READY, "settled")
-        m.d.comb += self.fetch.ready.eq((state == FetchState.READY) & settled & ((filling ^ draining) != 2))
+        # A cycle late, which also lets a changed count reach the compare that it feeds.
+        m.d.sync += self.fetch.ready.eq((state == FetchState.READY) & ((filling ^ draining) != 2) & ~fired(self.fetch))
         counted = registered(m, boxes.count_address != 0, "counted")
         with m.If((state == FetchState.BEGIN) & self.enabled):
             m.d.sync += [base.eq(boxes.address[2:]), state.eq(FetchState.READY)]

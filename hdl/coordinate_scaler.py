@@ -36,7 +36,8 @@ class Step(enum.Enum, shape=4):  # type: ignore[call-arg]
     SPACING = 8  # bin size × 1 / samples, which makes the second factor
     WIDTH = 9
     LEVEL = 10
-    OFFER = 11
+    GRID = 11
+    OFFER = 12
 
 
 def scaled_box(config: Config) -> data.StructLayout:
@@ -152,12 +153,6 @@ class CoordinateScaler(wiring.Component):
             with m.If(condition):
                 m.d.sync += assign(out, bad=1, blank=1)
 
-        def close_axis() -> None:
-            reject(inverted)
-            m.d.sync += [out.y.eq(out.x), out.x.eq(grid), step.eq(Step.OFFER)]
-            with m.If(~across):
-                load(on_x=1, second=False)
-
         grid = self._grid(m, low, result[: layouts.position(config).width], last_sample)
         fixed_samples = registered(m, self._of_axis(boxes.y_samples, boxes.x_samples), "fixed_samples")
         counts = registered(m, pooled | (fixed_samples == 0), "counts")
@@ -218,11 +213,16 @@ class CoordinateScaler(wiring.Component):
                 enter(Step.BIN, 1)
             with m.Case(Step.BIN), m.If(multiplier.done):
                 with m.If(pooled):
-                    close_axis()
+                    m.d.sync += step.eq(Step.GRID)
                 with m.Else():
                     enter(Step.SPACING, 2)
             with m.Case(Step.SPACING), m.If(multiplier.done):
-                close_axis()
+                m.d.sync += step.eq(Step.GRID)
+            with m.Case(Step.GRID):
+                reject(inverted)
+                m.d.sync += [out.y.eq(out.x), out.x.eq(grid), step.eq(Step.OFFER)]
+                with m.If(~across):
+                    load(on_x=1, second=False)
             with m.Case(Step.OFFER), m.If(self.o.ready):
                 m.d.sync += step.eq(Step.WAIT)
         return m

@@ -62,7 +62,7 @@ class Datapath(wiring.Component):
         connect(m, flipped(self.pixel_steps), across_sequencer.steps)
         connect(m, flipped(self.pixels), across_sequencer.pixels)
         connect(m, across_sequencer.o, across.i)
-        m.d.comb += across_sequencer.room.eq(rows.room)
+        m.d.comb += across_sequencer.room.eq(flagged(m, rows.room, "room"))
 
         select = registered(m, shift_select(across.closing.last_count), "select", cycles=across.lead)
         for lane, (port, total) in enumerate(zip(rows.i.payload.lanes, across.o.payload.lanes, strict=True)):

@@ -81,7 +81,7 @@ class DescriptorLoader(wiring.Component):
             m.d.comb += attrgetter(field.path)(self.job).eq(value.as_signed() if field.signed else value)
 
     def _stray_bits(self, expects: Signal, boxed: Value) -> Value:
-        """Whether the word on the bus has a bit set that the build does not store."""
+        """For each beat, whether it is on the bus with a bit set that the build does not store."""
         word, size = self.bus.data.payload, self._word_bits
         zero, copies = legality.spare_bits(self._config)
         head = (1 << legality.BOXES_OFFSET) - 1
@@ -91,7 +91,7 @@ class DescriptorLoader(wiring.Component):
             return (word & zeros).any() | ((word ^ word.shift_left(1)) & signs).any()
 
         beats = range(len(expects) - 1)
-        return Cat(expects[beat] & (stray(beat, head) | (boxed & stray(beat, ~head))) for beat in beats).any()
+        return Cat(expects[beat] & (stray(beat, head) | (boxed & stray(beat, ~head))) for beat in beats)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -111,7 +111,9 @@ class DescriptorLoader(wiring.Component):
         self._request(m, head, total, flagged(m, kind_known & boxed, "wants_rest"))
 
         stray = Signal()
-        m.d.sync += stray.eq(stray | flagged(m, arrives & self._stray_bits(expects, boxed), "stray_word"))
+        strays = registered(m, self._stray_bits(expects, boxed), "strays")
+        with m.If(flagged(m, arrives, "arrived") & strays.any()):
+            m.d.sync += stray.eq(1)
         broken = Cat(registered(m, rule, "broken") for _, rule in legality.broken_rules(self.job, config)).any()
         complete = flagged(m, expects[total] | (expects[head] & ~boxed), "complete")
         m.d.sync += [self.legal.eq(complete & ~(stray | broken)), self.illegal.eq(complete & (stray | broken))]

@@ -95,9 +95,9 @@ class JobSequencer(wiring.Component):
                     with m.If(last_job):
                         end()
                     with m.Else():
-                        m.d.sync += [chain.current.eq(self.job.next), state.eq(ChainState.NEXT)]
-                        m.d.sync += [self.halt.eq(1), unloaded.eq(1)]
+                        m.d.sync += [state.eq(ChainState.NEXT), self.halt.eq(1), unloaded.eq(1)]
             with m.Case(ChainState.NEXT):
+                m.d.sync += chain.current.eq(self.job.next)
                 m.d.sync += [state.eq(ChainState.RUN), self.halt.eq(0), unloaded.eq(0)]
                 with m.If(chain.abort):
                     fail(Fault.ABORTED)

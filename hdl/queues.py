@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth.hdl import Module, Mux, Shape, ShapeLike, Signal, Value
+from amaranth.hdl import Cat, Module, Mux, Shape, ShapeLike, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -34,9 +34,10 @@ class _Fifo(wiring.Component):
             m.d.sync += tail.eq(tail + 1)
         with m.If(pop):
             m.d.sync += head.eq(head + 1)
-        # The level is derived from the pointers, so that `pop`, which settles late, only enables registers.
-        level = (tail - head)[: len(head)]
-        filled = Signal()
+        # `pop` settles late, so it only enables registers; the direction of the count comes from `push`.
+        level, filled = Signal(range(self._depth)), Signal()
+        with m.If(push != pop):
+            m.d.sync += level.eq(level + Cat(1, (~push).replicate(len(level) - 1)))
         m.d.sync += filled.eq(push | (filled & ~(pop & (level == 1))))
         m.d.sync += self.room.eq(level < self._depth - self._slack - 2)
         return ram, filled

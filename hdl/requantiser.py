@@ -44,7 +44,7 @@ class Requantiser(wiring.Component):
     """
 
     LEAD = ThirdFactor.LATENCY
-    LATENCY = 2 * MULTIPLY_LATENCY + 3
+    LATENCY = 2 * MULTIPLY_LATENCY + 4
 
     def __init__(self, config: Config) -> None:
         self._config = config
@@ -83,7 +83,7 @@ class Requantiser(wiring.Component):
         return chosen[1:].as_signed(), chosen[0]
 
     def _lane(self, m: Module, n: int, mode: _Mode, mean: Value, total: Value, coefficient: Value) -> Value:
-        """Cycles 2 to 6. `mean` has at least one fraction bit, and `total` is in the units of the product."""
+        """Cycles 2 to 7. `mean` has at least one fraction bit, and `total` is in the units of the product."""
         job = self.job
         # Cycles 2 and 3: the mean less the zero point, or in half codes the threshold that is nearest to it.
         fine_bits = len(mean) - 9
@@ -107,9 +107,11 @@ class Requantiser(wiring.Component):
         # Cycle 5.
         code = registered(m, (Cat(carry, base).as_signed() + Cat(carry, mode.offset).as_signed())[1:], f"code{n}")
         # Cycle 6.
-        above = ~code[-1] & (code[8:-1].any() | (code[:8] > mode.high))
-        below = code[-1] | (~code[8:-1].any() & (code[:8] < mode.low))
-        clipped = Mux(above | below, Mux(above, mode.high, mode.low), code[:8])
+        above = registered(m, ~code[-1] & (code[8:-1].any() | (code[:8] > mode.high)), f"above{n}")
+        below = registered(m, code[-1] | (~code[8:-1].any() & (code[:8] < mode.low)), f"below{n}")
+        inside = registered(m, code[:8], f"inside{n}")
+        # Cycle 7.
+        clipped = Mux(above | below, Mux(above, mode.high, mode.low), inside)
         return registered(m, to_code(clipped, job), f"byte{n}")
 
     def elaborate(self, platform: Any) -> Module:

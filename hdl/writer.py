@@ -64,14 +64,13 @@ class Writer(wiring.Component):
         m.d.sync += self.room.eq(planner.room & words.room)
         m.d.comb += planner.flush.eq(self.flush)
 
-        # This takes two cycles, and a request needs three to leave the planner.
+        # `halt` rises three cycles after the request, which is the soonest that it can leave the planner.
         below = flagged(m, self.requests.valid & (self.requests.payload.address < self.window_first), "below")
-        above = flagged(m, self.requests.valid, "requested") & (
-            planner.end > registered(m, self.window_last + 1, "limit")
-        )
-        m.d.sync += self.outside.eq(~self.clear & (self.outside | below | above))
+        requested, limit = flagged(m, self.requests.valid, "requested"), registered(m, self.window_last + 1, "limit")
+        strays = flagged(m, below | (requested & (planner.end > limit)), "strays")
+        m.d.sync += self.outside.eq(~self.clear & (self.outside | strays))
 
-        halt = flagged(m, self.halt | self.outside | ~lengths.room, "halt")
+        halt = flagged(m, self.halt | strays | self.outside | ~lengths.room, "halt")
         answered = flagged(m, self.b.valid, "answered")
         m.d.comb += assign(channel, address_high=self.address_high, halt=halt, answered=answered)
         m.d.comb += [channel.i.valid.eq(planner.o.valid), planner.o.ready.eq(channel.i.ready)]

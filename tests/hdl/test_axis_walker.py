@@ -10,7 +10,7 @@ from tests.hdl.bench import drive, drive_job, simulate
 from tests.hdl.jobs import chance, random_job
 
 CONFIG = Config()
-LATENCY = 5
+LATENCY = 6
 ZERO = -1  # stands for any cell off the map
 
 
