@@ -9,6 +9,8 @@ from alignpool.synth.tools import Tool
 class Family:
     synthesis: str
     """The Yosys command."""
+    repairs: str = ""
+    """Verilog for Yosys's `techmap`, applied to the finished netlist."""
     flip_flops: str
     """Prefix of the flip-flops' cell types."""
     lut_weights: dict[str, int]
@@ -38,8 +40,19 @@ ECP5 = Family(
     bitstream_suffix=".bit",
 )
 
+# nextpnr's router may never finish on a carry cell with one net on both inputs. Such a cell only copies that net.
+_TWIN_CARRY = """
+module SB_CARRY (output CO, input I0, I1, CI);
+  parameter _TECHMAP_CONNMAP_I0_ = 0;
+  parameter _TECHMAP_CONNMAP_I1_ = 1;
+  wire _TECHMAP_FAIL_ = _TECHMAP_CONNMAP_I0_ != _TECHMAP_CONNMAP_I1_;
+  assign CO = I0;
+endmodule
+"""
+
 ICE40 = Family(
-    synthesis="synth_ice40 -dsp -device u",
+    synthesis="synth_ice40 -dsp -dff -device u",
+    repairs=_TWIN_CARRY,
     flip_flops="SB_DFF",
     lut_weights={"SB_LUT4": 1},
     dsp="SB_MAC16",

@@ -51,13 +51,17 @@ def synthesise(rtlil: str, family: Family) -> Netlist:
     script = [
         "read_rtlil design.il",
         f"{family.synthesis} -top top -run :check",
+        *(["techmap -map repairs.v", "opt_clean"] if family.repairs else []),
         f"rename -wire t:{family.flip_flops}*",  # so that timing reports speak of the design's registers
         f"{family.synthesis} -top top -run check:",
         "tee -q -o area.json stat -json",
         "write_json netlist.json",
     ]
     # A conflict between drivers is only a warning, yet it is the one sign of a miscompiled iCE40 multiplier.
-    folder = _step(YOSYS, ["-e", "Driver-driver", "script.ys"], {"design.il": rtlil, "script.ys": "\n".join(script)})
+    texts = {"design.il": rtlil, "script.ys": "\n".join(script)} | (
+        {"repairs.v": family.repairs} if family.repairs else {}
+    )
+    folder = _step(YOSYS, ["-e", "Driver-driver", "script.ys"], texts)
     return Netlist(family=family, folder=folder, area=read_area(folder / "area.json", family))
 
 

@@ -19,10 +19,10 @@ _PATIENCE = 1 << 28  # cycles without a word moved, after which the block counts
 
 
 class SerialBackend:
-    """The board at a serial port or pyserial URL. A link that stays bad for `timeout` seconds raises `DeviceError`."""
+    """The board at a serial port or pyserial URL. `timing` goes to its `Link`."""
 
-    def __init__(self, port: str, *, timeout: float = 10.0) -> None:
-        self.link = Link(port, timeout=timeout)
+    def __init__(self, port: str, **timing: float) -> None:
+        self.link = Link(port, **timing)
         try:
             self.config = self._connect()
         except BaseException:

@@ -1,8 +1,10 @@
 """The host's end of the serial protocol: reads and writes that survive lost, damaged and late bytes."""
 
 import dataclasses
+import itertools
 import random
 import time
+from typing import NamedTuple
 
 import serial
 
@@ -10,20 +12,28 @@ from alignpool.spec import link
 from alignpool.spec.errors import DeviceError, InputError
 from alignpool.spec.link import Header
 
-_POLL = 0.02  # seconds that one read of the port may take
+_POLL = 0.01  # seconds that one read of the port may take
 _LEAST_DATA = 32  # a damaged link gets shorter frames, down to this
 _FIRST_DATA = 256
 _FLAG = bytes([link.FLAG])
 
 
-class Link:
-    """One request at a time. A request that has had no good reply for `timeout` seconds raises `DeviceError`."""
+class _Attempt(NamedTuple):
+    size: int
+    sent: float
 
-    def __init__(self, port: str, *, timeout: float) -> None:
+
+class Link:
+    """Sends one request at a time, and again after a silence of `retry_after` seconds, or longer on a slow link.
+
+    A request that has had no good reply for `timeout` seconds raises `DeviceError`.
+    """
+
+    def __init__(self, port: str, *, timeout: float = 10.0, retry_after: float = 0.25) -> None:
         self.name, self._timeout = port, timeout
         self.retries = 0
         """Requests sent again, so far."""
-        self._least_wait = self._wait = timeout / 40
+        self._least_wait = self._wait = retry_after
         self._frame_data = _FIRST_DATA
         # Replies to an earlier host may still be on their way, and must not pass for ours.
         self._tag = random.SystemRandom().getrandbits(link.TAG_BITS)
@@ -63,21 +73,24 @@ class Link:
         """
         self._tag = (self._tag + 1) % (1 << link.TAG_BITS)
         deadline = time.monotonic() + self._timeout
-        attempts: dict[bytes, int] = {}
-        while (sent := time.monotonic()) < deadline:
+        attempts: dict[bytes, _Attempt] = {}
+        for number in itertools.cycle(range(4)):
+            if time.monotonic() >= deadline:
+                break
             size = min(size, self._frame_data)
-            header = dataclasses.replace(request, tag=self._tag, last=max(size - 1, 0)).to_bytes()
-            attempts[header] = size
+            header = dataclasses.replace(request, tag=self._tag, attempt=number, last=max(size - 1, 0)).to_bytes()
+            attempts[header] = _Attempt(size, time.monotonic())
             try:
                 self._port.write(link.encode(header + data[:size]))
                 reply = self._await_reply(attempts, request.write, deadline)
             except OSError as error:
                 raise DeviceError(f"the serial port {self.name!r} has failed: {error}") from error
             if reply:
-                self._set_wait(max(0.9 * self._wait, 3 * (time.monotonic() - sent)))
-                if size == self._frame_data:
-                    self._frame_data = min(size + size // 2, link.MAX_DATA)
-                return reply
+                answered, result = reply
+                self._set_wait(max(0.7 * self._wait, 3 * (time.monotonic() - answered.sent)))
+                if answered.size >= self._frame_data:
+                    self._frame_data = min(answered.size * 3 // 2, link.MAX_DATA)
+                return answered.size, result
             self.retries += 1
             self._set_wait(1.25 * self._wait)
             self._frame_data = max(self._frame_data // 2, _LEAST_DATA)
@@ -89,7 +102,9 @@ class Link:
     def _set_wait(self, seconds: float) -> None:
         self._wait = min(max(seconds, self._least_wait), self._timeout / 4)
 
-    def _await_reply(self, attempts: dict[bytes, int], write: bool, deadline: float) -> tuple[int, bytes] | None:
+    def _await_reply(
+        self, attempts: dict[bytes, _Attempt], write: bool, deadline: float
+    ) -> tuple[_Attempt, bytes] | None:
         """The first reply to any of the attempts, or None once the line has been silent for a while."""
         silence_ends = time.monotonic() + self._wait
         while time.monotonic() < min(silence_ends, deadline):
@@ -98,7 +113,7 @@ class Link:
             *frames, rest = (self._fragment + received).split(_FLAG)
             self._fragment = rest[-2 * link.FRAME_BYTES :]
             for content in filter(None, map(link.decode, frames)):
-                size, data = attempts.get(content[: link.HEADER_BYTES]), content[link.HEADER_BYTES :]
-                if size is not None and len(data) == (0 if write else size):
-                    return size, data
+                attempt, data = attempts.get(content[: link.HEADER_BYTES]), content[link.HEADER_BYTES :]
+                if attempt and len(data) == (0 if write else attempt.size):
+                    return attempt, data
         return None

@@ -26,7 +26,8 @@ TAG_BITS = 24
 @dataclass(frozen=True, kw_only=True)
 class Header:
     address: int = bits(24, "Address of the first byte.")
-    last: int = bits(11, "Bytes to read or write, less one.", gap=2)
+    last: int = bits(11, "Bytes to read or write, less one.")
+    attempt: int = bits(2, "Counts retries, so that the host knows which one a reply answers.")
     write: bool = flag("Write the frame's data, unless the tag's lowest bit is that of the request before.")
     registers: bool = flag("The address is in the block's registers, not in the RAM.")
     connect: bool = flag("Reset the block, and move no data. Until then a board ignores every other request.")
