@@ -1,5 +1,7 @@
 """One region through the pass across, the pass down and the requantiser."""
 
+from typing import Protocol
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,7 +18,12 @@ from alignpool.spec.formats import VALUE_FRACTION
 Cells = NDArray[np.int64]
 
 
-def gather(job: Job, image: Bytes, rows: Cells, columns: Cells) -> Values:
+class Image(Protocol):
+    def __getitem__(self, cells: tuple[Cells, Cells], /) -> Bytes:
+        """A copy of the pixels at these rows and columns."""
+
+
+def gather(job: Job, image: Image, rows: Cells, columns: Cells) -> Values:
     """Unsigned codes as columns × rows × channels, with real zero off the map."""
     on_rows, on_columns = rows.clip(0, job.y.size - 1), columns.clip(0, job.x.size - 1)
     codes = image[on_rows, on_columns[:, None]]
@@ -63,7 +70,7 @@ def pool(job: Job, codes: Values, y: Spans, x: Spans) -> Bytes:
     return requantise(job, total, count_y, count_x)
 
 
-def run_region(job: Job, region: Region, image: Bytes) -> Bytes:
+def run_region(job: Job, region: Region, image: Image) -> Bytes:
     """The region's output bytes, rows × columns × channels, from its image's bytes in the same order."""
     if region.blank:
         zero = (job.input_zero_point ^ sign_flip(job)) << VALUE_FRACTION

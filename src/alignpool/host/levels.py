@@ -18,6 +18,7 @@ from alignpool.spec.errors import InputError
 
 MIN_SPATIAL_SCALE, MAX_SPATIAL_SCALE = 2**-8, 4096
 MAX_CANONICAL_LEVEL = 32
+_INPUT_DEFAULTS = {"input_scale": None, "input_zero_point": 0}
 
 
 @dataclass(frozen=True)
@@ -74,12 +75,10 @@ def per_level(name: str, value: Any, count: int) -> list[Any]:
 
 def quantisations(common: Common, count: int) -> list[Common]:
     """`common` for each map of a pyramid, with its own input scale and zero point."""
+    given: dict[str, Any] = {name: common.get(name, default) for name, default in _INPUT_DEFAULTS.items()}
     scales, zero_points = (
         per_level(name, value, count) if arguments.is_sequence(value) and len(value) != 1 else [value] * count
-        for name, value in [
-            ("input_scale", common.get("input_scale")),
-            ("input_zero_point", common.get("input_zero_point", 0)),
-        ]
+        for name, value in given.items()
     )
     for name, values in [("scale", scales), ("zero_point", zero_points)]:
         if common.get(f"output_{name}") is None and not all(np.array_equal(value, values[0]) for value in values):

@@ -20,7 +20,7 @@ Shape = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Stats:
-    """The counts of one call, over all of its jobs. The golden model has no clock and no bus, so it counts only jobs."""
+    """The counts of one call, over all its jobs. The golden model has no clock or bus, so it counts only jobs."""
 
     cycles: int = 0
     words_read: int = 0

@@ -1,0 +1,148 @@
+"""Box files: .npy, .npz, CSV, JSON and COCO annotations."""
+
+import csv
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from alignpool.cli._files import read_arrays
+from alignpool.spec.errors import InputError
+
+CORNERS = [
+    ("x1", "y1", "x2", "y2"),
+    ("x0", "y0", "x1", "y1"),
+    ("xmin", "ymin", "xmax", "ymax"),
+    ("left", "top", "right", "bottom"),
+]
+SIZED = [
+    (*corner[:2], *size) for corner in [("x", "y"), *CORNERS[1:], CORNERS[0]] for size in ["wh", ("width", "height")]
+]
+BATCH_INDEX = ("batch", "batchindex", "batchidx", "batchid", "image", "imageindex", "imageidx", "img")
+IMAGE_NAME = ("imageid", "filename", "file", "imagename")
+
+Record = dict[str, Any]
+
+
+def _key(name: str) -> str:
+    return re.sub(r"\(.*\)|[\W_]", "", name).lower()
+
+
+def _number(cell: object, where: str) -> float:
+    text = str(cell).strip().replace("−", "-")
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
+        raise InputError(f"{where}: {cell!r} has either a decimal comma or a thousands separator; write it without")
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        raise InputError(f"{where}: {cell!r} is not a number") from None
+
+
+def _is_number(cell: str) -> bool:
+    return re.fullmatch(r"[-+−]?([\d.,]+(e[-+]?\d+)?|nan|inf)", cell, re.IGNORECASE) is not None
+
+
+def _coordinate_names(names: Any) -> tuple[str, ...] | None:
+    return next((wanted for wanted in CORNERS + SIZED if all(name in names for name in wanted)), None)
+
+
+def _corners(record: Record, where: str) -> list[float]:
+    if not (names := _coordinate_names(record)):
+        raise InputError(f"{where}: a box needs x1, y1, x2, y2, or x, y, width, height, or COCO's bbox and image_id")
+    x, y, right, bottom = (_number(record[name], where) for name in names)
+    return [x, y, right, bottom] if names in CORNERS else [x, y, x + right, y + bottom]
+
+
+def _from_records(records: list[tuple[str, Record]], image_ids: Sequence[str]) -> list[list[float]]:
+    """Rows of four or five numbers. Boxes that name their image take its place in `image_ids` as their batch index."""
+    rows, names = [], set()
+    for where, record in records:
+        index = next((record[key] for key in BATCH_INDEX if key in record), None)
+        name = next((record[key] for key in IMAGE_NAME if key in record), None)
+        if index is not None and _is_number(str(index)):
+            rows.append([_number(index, where), *_corners(record, where)])
+            continue
+        name = str(index if name is None else name)
+        names.add(name)
+        if not image_ids or name in image_ids:
+            rows.append(([image_ids.index(name)] if image_ids else []) + _corners(record, where))
+    if not image_ids and len(names) > 1:
+        raise InputError(f"its boxes lie on {len(names)} images, such as {min(names)!r}; choose with --image-id")
+    if records and (missing := [name for name in image_ids if name not in names]):
+        raise InputError(f"no box lies on image {missing[0]!r}")
+    return rows
+
+
+def _from_json(text: str, image_ids: Sequence[str]) -> Any:
+    items = json.loads(text)
+    if isinstance(items, dict):
+        named = {_key(name): value for name, value in items.items()}
+        items = next((named[name] for name in ("annotations", "boxes", "rois") if name in named), [items])
+    if not isinstance(items, list) or not items or not all(isinstance(item, dict) for item in items):
+        return items
+    records = [(f"box {n}", {_key(name): value for name, value in item.items()}) for n, item in enumerate(items)]
+    for where, record in records:
+        if "bbox" in record and "imageid" in record:  # without an image id, a bbox is as often corners as a size
+            if not isinstance(record["bbox"], list) or len(record["bbox"]) != 4:
+                raise InputError(f"{where}: bbox must be [x, y, width, height]")
+            record.update(zip("xywh", record["bbox"], strict=True))
+    return _from_records(records, image_ids)
+
+
+def _split(lines: list[str], delimiter: str) -> list[tuple[str, list[str]]]:
+    """The rows that are not empty, without empty cells at their end."""
+    rows = []
+    for number, line in enumerate(lines, 1):
+        line = " ".join(line.split()) if delimiter == " " else line
+        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells and (not cells[0].startswith("#") or _coordinate_names(list(map(_key, cells)))):
+            rows.append((f"line {number}", cells))
+    return rows
+
+
+def _from_table(text: str, image_ids: Sequence[str]) -> list[list[float]]:
+    lines = text.splitlines()
+    # Of separators that serve equally well the first wins: "1,5;2,5;3,5;4,5" has decimal commas.
+    rows = max((_split(lines, d) for d in ";\t|, "), key=lambda rows: sum(len(cells) >= 4 for _, cells in rows))
+    for delimiter in ";\t|, ":
+        split = _split(lines, delimiter)
+        for start, (_, cells) in enumerate(split):
+            if _coordinate_names(names := list(map(_key, cells))):
+                return _from_records(_named(names, split[start + 1 :]), image_ids)
+    titles = next((n for n, (_, cells) in enumerate(rows) if _is_number(cells[0]) or len(cells) >= 4), 0)
+    rows = rows[titles:]
+    if rows and [cell for cell in rows[0][1] if cell] in (list("0123"), list("01234")):
+        raise InputError(f"{rows[0][0]} is either a box or column numbers; add or use the header x1,y1,x2,y2")
+    for where, cells in rows:
+        if len(cells) not in (4, 5) or len(cells) != len(rows[0][1]):
+            raise InputError(f"{where} has {len(cells)} values; without a header, every row is [image,] x1, y1, x2, y2")
+    return [[_number(cell, where) for cell in cells] for where, cells in rows]
+
+
+def _named(names: list[str], rows: list[tuple[str, list[str]]]) -> list[tuple[str, Record]]:
+    for where, cells in rows:
+        if len(cells) > len(names):
+            raise InputError(f"{where} has {len(cells)} values, but the header has {len(names)}")
+    padded = [(where, cells + [""] * (len(names) - len(cells))) for where, cells in rows]
+    return [(where, dict(zip(names, cells, strict=True))) for where, cells in padded if list(map(_key, cells)) != names]
+
+
+def read_boxes(path: Path, image_ids: Sequence[str] = ()) -> Any:
+    """Boxes in a form that the API takes. `image_ids` names the images of the batch, for files that have several."""
+    if path.suffix.lower() in (".npy", ".npz"):
+        arrays = read_arrays(path)
+        if "boxes" not in arrays and len(arrays) != 1:
+            raise InputError(f"{path} holds {list(arrays)}; the boxes must be its only array, or be named 'boxes'")
+        return arrays.get("boxes", next(iter(arrays.values())))
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if not text.strip():
+            raise InputError("it is empty")
+        return (_from_json if path.suffix.lower() == ".json" else _from_table)(text, list(image_ids))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from error
+    except (ValueError, csv.Error, RecursionError) as error:
+        raise InputError(f"{path}: {error}") from error

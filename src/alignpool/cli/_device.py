@@ -1,0 +1,17 @@
+"""The options that choose a device, for every command that runs operators."""
+
+import argparse
+
+import alignpool
+from alignpool.cli import _tracing
+from alignpool.spec.config import LANE_COUNTS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", default="sim", help="sim (default), golden, or a board's serial port")
+    parser.add_argument("--lanes", type=int, choices=LANE_COUNTS, default=4, help="default: 4; a board has its own")
+    _tracing.add_arguments(parser)
+
+
+def open_device(args: argparse.Namespace, title: str) -> alignpool.Device:
+    return alignpool.open(args.device, lanes=args.lanes, **_tracing.options(args, title))
