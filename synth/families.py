@@ -1,16 +1,20 @@
 """What differs between the FPGA families: tools, options and the names of resources."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from alignpool.synth.tools import Tool
+
+Cells = Iterable[dict[str, Any]]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Family:
     synthesis: str
     """The Yosys command."""
-    repairs: str = ""
-    """Verilog for Yosys's `techmap`, applied to the finished netlist."""
+    repair: Callable[[Cells], None] | None = None
+    """Edits the finished netlist."""
     flip_flops: str
     """Prefix of the flip-flops' cell types."""
     lut_weights: dict[str, int]
@@ -40,19 +44,18 @@ ECP5 = Family(
     bitstream_suffix=".bit",
 )
 
-# nextpnr's router may never finish on a carry cell with one net on both inputs. Such a cell only copies that net.
-_TWIN_CARRY = """
-module SB_CARRY (output CO, input I0, I1, CI);
-  parameter _TECHMAP_CONNMAP_I0_ = 0;
-  parameter _TECHMAP_CONNMAP_I1_ = 1;
-  wire _TECHMAP_FAIL_ = _TECHMAP_CONNMAP_I0_ != _TECHMAP_CONNMAP_I1_;
-  assign CO = I0;
-endmodule
-"""
+
+def _untie_carries(cells: Cells) -> None:
+    """nextpnr's router may never finish on a carry cell with one net on both inputs. Such a cell copies that net."""
+    for cell in cells:
+        pins = cell["connections"]
+        if cell["type"] == "SB_CARRY" and pins["I0"] == pins["I1"]:
+            pins.update(I1=["1"], CI=["0"])
+
 
 ICE40 = Family(
-    synthesis="synth_ice40 -dsp -dff -device u",
-    repairs=_TWIN_CARRY,
+    synthesis="synth_ice40 -dsp -device u",
+    repair=_untie_carries,
     flip_flops="SB_DFF",
     lut_weights={"SB_LUT4": 1},
     dsp="SB_MAC16",

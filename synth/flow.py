@@ -1,15 +1,17 @@
 """Synthesis, placement and routing, and packing. Each step is cached by a hash of its input and its tool."""
 
+import json
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from alignpool.spec import cache
 from alignpool.synth.families import Family
-from alignpool.synth.report import Area, Timing, read_area, read_failure, read_timing
+from alignpool.synth.report import Area, Timing, read_area, read_failure, read_timing, read_use
 from alignpool.synth.tools import YOSYS, BuildError, Tool
 
+NETLIST = "netlist.json"
 ROUTED = "routed.txt"
 
 
@@ -21,16 +23,24 @@ class Netlist:
 
     @property
     def file(self) -> Path:
-        return self.folder / "netlist.json"
+        return self.folder / NETLIST
 
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
     folder: Path
     timing: Timing
+    use: dict[str, tuple[int, int]]
+    """How many of each resource it takes, and how many the part has."""
 
 
-def _step(tool: Tool, arguments: Sequence[str], texts: Mapping[str, str], products: Sequence[Path] = ()) -> Path:
+def _step(
+    tool: Tool,
+    arguments: Sequence[str],
+    texts: Mapping[str, str],
+    products: Sequence[Path] = (),
+    then: Callable[[Path], None] = lambda folder: None,
+) -> Path:
     """The folder in which `tool` has run on files with these `texts`, and on the `products` of earlier steps."""
 
     def build(folder: Path) -> None:
@@ -42,6 +52,7 @@ def _step(tool: Tool, arguments: Sequence[str], texts: Mapping[str, str], produc
             raise BuildError(f"{read_failure(log)} (see {log})")
         for copy in copies:
             copy.unlink()
+        then(folder)
 
     return cache.cached(tool.name, [tool.version, arguments, texts, *products], build)
 
@@ -51,17 +62,22 @@ def synthesise(rtlil: str, family: Family) -> Netlist:
     script = [
         "read_rtlil design.il",
         f"{family.synthesis} -top top -run :check",
-        *(["techmap -map repairs.v", "opt_clean"] if family.repairs else []),
         f"rename -wire t:{family.flip_flops}*",  # so that timing reports speak of the design's registers
         f"{family.synthesis} -top top -run check:",
         "tee -q -o area.json stat -json",
-        "write_json netlist.json",
+        f"write_json {NETLIST}",
     ]
     # A conflict between drivers is only a warning, yet it is the one sign of a miscompiled iCE40 multiplier.
-    texts = {"design.il": rtlil, "script.ys": "\n".join(script)} | (
-        {"repairs.v": family.repairs} if family.repairs else {}
-    )
-    folder = _step(YOSYS, ["-e", "Driver-driver", "script.ys"], texts)
+    # Yosys's standard output ends when ABC starts, so it writes its full log itself.
+    arguments = ["-e", "Driver-driver", "-q", "-l", "synthesis.log", "script.ys"]
+
+    def repair(folder: Path) -> None:
+        if family.repair:
+            design = json.loads((folder / NETLIST).read_text())
+            family.repair(design["modules"]["top"]["cells"].values())
+            (folder / NETLIST).write_text(json.dumps(design))
+
+    folder = _step(YOSYS, arguments, {"design.il": rtlil, "script.ys": "\n".join(script)}, then=repair)
     return Netlist(family=family, folder=folder, area=read_area(folder / "area.json", family))
 
 
@@ -73,7 +89,7 @@ def place_and_route(netlist: Netlist, options: Sequence[str], *, seed: int, pins
     if pins:
         arguments += [f"--{family.pins}", "pins.txt", family.routed_option, ROUTED]
     folder = _step(family.router, arguments, {"pins.txt": pins} if pins else {}, [netlist.file])
-    return Layout(folder=folder, timing=read_timing(folder / "report.json"))
+    return Layout(folder=folder, timing=read_timing(folder / "report.json"), use=read_use(family.router.log(folder)))
 
 
 def pack(layout: Layout, family: Family) -> Path:

@@ -63,7 +63,7 @@ def read_timing(report: Path) -> Timing:
 def read_use(log: Path) -> dict[str, tuple[int, int]]:
     """How many of each resource the design uses and the part has, from nextpnr's log."""
     rows = re.findall(r"^Info: \s+(\w+):\s+(\d+)/\s*(\d+)\s+\d+%$", log.read_text(), re.MULTILINE)
-    return {_RESOURCES.get(kind, kind): (int(used), int(total)) for kind, used, total in rows if int(used)}
+    return {_RESOURCES[kind]: (int(used), int(total)) for kind, used, total in rows if kind in _RESOURCES}
 
 
 def read_failure(log: Path) -> str:

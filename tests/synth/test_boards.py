@@ -58,13 +58,13 @@ def test_a_design_that_misses_its_clock_names_the_path(empty_cache):
 def test_the_miscompiled_ice40_multiplier_stops_the_build():
     def twice_registered(m, counter):
         a, b = registered(m, counter[:16], "a"), registered(m, counter[16:32], "b")
-        return registered(m, a * b, "product", cycles=3)
+        return registered(m, a * b, "product", cycles=2)
 
     with pytest.raises(BuildError, match=r"yosys failed.*Driver-driver"):
         BoardBuild(ICEBREAKER, Blinker(ICEBREAKER, twice_registered))
 
 
-def test_a_carry_cell_with_one_net_on_both_inputs_is_removed():
+def test_a_carry_cell_with_one_net_on_both_inputs_is_untied():
     def carry_in(m, counter):
         return Cat(counter[0], counter[1:9]) + Cat(counter[0], counter[9:17])
 

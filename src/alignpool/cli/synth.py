@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _figures(netlist: Any, layout: Any = None) -> dict[str, Any]:
     figures = dataclasses.asdict(netlist.area) | {"synthesis_logs": str(netlist.folder)}
     if layout:
-        figures |= dataclasses.asdict(layout.timing) | {"routing_logs": str(layout.folder)}
+        figures |= dataclasses.asdict(layout.timing) | {"use": layout.use, "routing_logs": str(layout.folder)}
     return figures
 
 
@@ -59,4 +59,9 @@ def _board(args: argparse.Namespace) -> dict[str, Any]:
 
 def run(args: argparse.Namespace) -> None:
     figures = _board(args) if args.board else _core(args)
-    print(json.dumps(figures) if args.json else "\n".join(f"{name:15} {value}" for name, value in figures.items()))
+    if args.json:
+        print(json.dumps(figures))
+        return
+    if use := figures.get("use"):
+        figures["use"] = ", ".join(f"{used:,} of {total:,} {name}" for name, (used, total) in use.items())
+    print("\n".join(f"{name:15} {value}" for name, value in figures.items()))
