@@ -84,7 +84,7 @@ def synthesise(rtlil: str, family: Family) -> Netlist:
 def place_and_route(netlist: Netlist, options: Sequence[str], *, seed: int, pins: str | None = None) -> Layout:
     """Route the netlist, whether or not it meets its clock. `options` name the part; `pins` are its constraints."""
     family = netlist.family
-    arguments = [*options, "--json", netlist.file.name, "--seed", str(seed)]
+    arguments = [*options, *family.router_options, "--json", netlist.file.name, "--seed", str(seed)]
     arguments += ["--timing-allow-fail", "--report", "report.json"]
     if pins:
         arguments += [f"--{family.pins}", "pins.txt", family.routed_option, ROUTED]

@@ -13,7 +13,9 @@ from alignpool.spec.errors import InputError
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group(required=True)
     what.add_argument("--board", choices=BOARDS, help="build a bitstream")
-    what.add_argument("--core", choices=["block", "pool"], help="place and route it alone on an ECP5-85F")
+    what.add_argument(
+        "--core", choices=["block", "pool", "pool-with-walker"], help="place and route it alone on an ECP5-85F"
+    )
     parser.add_argument("--lanes", type=int, choices=config.LANE_COUNTS, help="default: the board's, or 4")
     parser.add_argument("--seed", type=int, default=1, help="the placer's seed (default: 1)")
     then = parser.add_mutually_exclusive_group()
@@ -32,12 +34,16 @@ def _figures(netlist: Any, layout: Any = None) -> dict[str, Any]:
 def _core(args: argparse.Namespace) -> dict[str, Any]:
     from alignpool.hdl.block import Block
     from alignpool.hdl.core import Core
+    from alignpool.hdl.datapath import Datapath
     from alignpool.synth import cores
 
     if args.program:
         raise InputError("--program needs --board: a core alone has no bitstream")
     lanes = args.lanes or config.Config.lanes
-    core = Block(config.Config(lanes=lanes)) if args.core == "block" else Core(config.pooling_engine(lanes))
+    if args.core == "block":
+        core = Block(config.Config(lanes=lanes))
+    else:
+        core = (Datapath if args.core == "pool" else Core)(config.pooling_engine(lanes))
     netlist = cores.synthesise(core)
     return _figures(netlist, None if args.area_only else cores.place_and_route(netlist, args.seed))
 
