@@ -52,22 +52,17 @@ def _photo(path: Path, input: Input, notes: list[str]) -> Array:
     return values if len(shape) == 3 else np.stack([values] * (shape[0] or 1))
 
 
-def _arrays(path: Path, inputs: Sequence[Input], notes: list[str]) -> Mapping[str, Array]:
-    if path.suffix.lower() == ".npz":
-        with np.load(path) as archive:
-            arrays = dict(archive)
-        return {inputs[0].name: arrays.popitem()[1]} if len(inputs) == len(arrays) == 1 else arrays
-    if len(inputs) != 1:
-        return {}
-    return {inputs[0].name: np.load(path) if path.suffix.lower() == ".npy" else _photo(path, inputs[0], notes)}
-
-
-def read(path: Path, inputs: Sequence[Input], notes: list[str]) -> dict[str, Array]:
-    """A value for each input, from a .npz file with the inputs' names or, for one input, a .npy file or a photo."""
-    with blaming(f"{path} cannot be read"):
-        arrays = _arrays(path, inputs, notes)
-        if missing := [input.name for input in inputs if input.name not in arrays]:
-            raise InputError(f"{path} must be a .npz file with an array for each input; it lacks {', '.join(missing)}")
-        for input in inputs:
-            check_shape(input, arrays[input.name].shape, str(path))
+def prepare(given: Mapping[str, Array] | Path, inputs: Sequence[Input], notes: list[str]) -> dict[str, Array]:
+    """A value for each input, from arrays by name. For a single input, any one array or a photo's path will do."""
+    if len(inputs) == 1 and isinstance(given, Path):
+        with blaming(f"{given} cannot be read"):
+            given = {inputs[0].name: _photo(given, inputs[0], notes)}
+    arrays = {} if isinstance(given, Path) else given
+    if len(inputs) == len(arrays) == 1:
+        arrays = dict(zip([inputs[0].name], arrays.values(), strict=True))
+    if missing := [input.name for input in inputs if input.name not in arrays]:
+        raise InputError(f"--input must be a .npz file with an array for each input; it lacks {', '.join(missing)}")
+    for input in inputs:
+        check_shape(input, arrays[input.name].shape, "--input")
+    with blaming("--input does not suit the model"):
         return {input.name: _converted(input, arrays[input.name], notes) for input in inputs}

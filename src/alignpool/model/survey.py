@@ -20,17 +20,17 @@ class Survey:
 
 def survey(
     path: Path,
-    input: Path | None = None,
+    input: Mapping[str, Array] | Path | None = None,
     shapes: Mapping[str | None, Shape] | None = None,
     boxes: Sequence[int | Array] = (),
 ) -> Survey:
-    """Read a model, and run it on `input`. Where that leaves a layer's size or boxes open, the others stand in.
+    """Read a model, and run it on `input`: arrays or a photo. Where that leaves sizes or boxes open, the rest stand in.
 
     `shapes` are by the name of an input or a layer; None names the only input. `boxes` has an entry for each head.
     """
     model, given = loading.load(path), shapes or {}
     notes: list[str] = []
-    values = None if input is None else feeds.read(input, model.inputs, notes)
+    values = None if input is None else feeds.prepare(input, model.inputs, notes)
     if values is None:
         sizes = assumptions.input_shapes(model.inputs, given, notes)
     else:

@@ -1,0 +1,95 @@
+"""Write a small quantised .tflite model without TensorFlow, and ask `alignpool model` about it."""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import flatbuffers
+import numpy as np
+import skimage.data
+from ai_edge_litert import schema_py_generated as schema
+
+from alignpool import cli
+
+
+class Builder:
+    """A model, operator by operator. A tensor goes by its index in the newest subgraph."""
+
+    def __init__(self):
+        self.model = schema.ModelT(version=3, operatorCodes=[], subgraphs=[], buffers=[schema.BufferT()])
+        self.subgraph()
+
+    def subgraph(self):
+        self.graph = schema.SubGraphT(tensors=[], operators=[], inputs=[0], outputs=[])
+        self.model.subgraphs.append(self.graph)
+
+    def tensor(self, name, shape, dtype, scale=None, zero_point=0, data=None):
+        tensor = schema.TensorT(name=name, shape=list(shape), type=getattr(schema.TensorType, dtype.upper()))
+        if scale is not None:
+            tensor.quantization = schema.QuantizationParametersT(scale=[scale], zeroPoint=[zero_point])
+        if data is not None:
+            tensor.buffer = len(self.model.buffers)
+            self.model.buffers.append(schema.BufferT(data=np.asarray(data, dtype).ravel().view(np.uint8)))
+        self.graph.tensors.append(tensor)
+        return len(self.graph.tensors) - 1
+
+    def operator(self, name, inputs, output, options=None):
+        code = getattr(schema.BuiltinOperator, name)
+        node = schema.OperatorT(opcodeIndex=len(self.model.operatorCodes), inputs=inputs, outputs=[output])
+        if options:
+            node.builtinOptions = options
+            node.builtinOptionsType = getattr(schema.BuiltinOptions, type(options).__name__.removesuffix("T"))
+        self.model.operatorCodes.append(schema.OperatorCodeT(builtinCode=code, deprecatedBuiltinCode=min(code, 127)))
+        self.graph.operators.append(node)
+        self.graph.outputs = [output]
+        return output
+
+    def pool(self, name, x, y, kernel, stride, padding="VALID", activation="NONE"):
+        options = schema.Pool2DOptionsT(padding=getattr(schema.Padding, padding))
+        (options.filterHeight, options.filterWidth), (options.strideH, options.strideW) = kernel, stride
+        options.fusedActivationFunction = getattr(schema.ActivationFunctionType, activation)
+        return self.operator(name, [x], y, options)
+
+    def reduce(self, name, x, y, axes, keep=False):
+        constant = self.tensor("axes", [len(axes)], "int32", data=axes)
+        return self.operator(name, [x, constant], y, schema.ReducerOptionsT(keepDims=keep))
+
+    def save(self, path):
+        builder = flatbuffers.Builder()
+        builder.Finish(self.model.Pack(builder), file_identifier=b"TFL3")
+        path.write_bytes(builder.Output())
+        return path
+
+
+def classifier(dtype):
+    """A convolution with random weights, a max pool, an average pool and a global mean."""
+    middle = 128 * (dtype == "uint8")
+    net = Builder()
+    x = net.tensor("image", [1, 64, 64, 3], dtype, 1 / 128, middle)
+    weights = np.random.default_rng(0).integers(-127, 128, (16, 3, 3, 3)) + middle
+    operands = [
+        x,
+        net.tensor("weights", weights.shape, dtype, 1 / 128, middle, weights),
+        net.tensor("bias", [16], "int32", 1 / 128**2, data=np.zeros(16)),
+    ]
+    codes = dtype, 0.05, middle - 20
+    options = schema.Conv2DOptionsT(strideH=1, strideW=1)
+    x = net.operator("CONV_2D", operands, net.tensor("conv", [1, 64, 64, 16], *codes), options)
+    x = net.pool("MAX_POOL_2D", x, net.tensor("stem", [1, 32, 32, 16], *codes), (3, 3), (2, 2), "SAME", "RELU6")
+    x = net.pool("AVERAGE_POOL_2D", x, net.tensor("transition", [1, 16, 16, 16], *codes), (2, 2), (2, 2))
+    net.reduce("MEAN", x, net.tensor("head", [1, 16], dtype, 0.02, middle - 128), [1, 2])
+    return net
+
+
+def main(argv=None):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--type", choices=["int8", "uint8"], default="int8")
+    args = parser.parse_args(argv)
+    with tempfile.TemporaryDirectory() as folder:
+        model = classifier(args.type).save(Path(folder, "classifier.tflite"))
+        return cli.main(["model", str(model), "--input", str(Path(skimage.data.data_dir, "astronaut.png"))])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

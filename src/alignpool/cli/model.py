@@ -1,0 +1,85 @@
+"""List the RoiAlign and pooling layers of a .onnx or .tflite model: how exactly the block runs each, and how fast."""
+
+import argparse
+import json
+import math
+import re
+from pathlib import Path
+
+from alignpool.cli import _device
+from alignpool.cli._boxes import read_boxes
+from alignpool.cli._files import read_arrays
+from alignpool.spec.errors import DeviceError, InputError
+
+
+def _shape(text: str) -> tuple[str | None, tuple[int, ...]]:
+    name, _, sizes = text.rpartition("=")
+    parts = re.split(r"\s*[xX×,]\s*", sizes.strip("()[] "))
+    if not all(part.isdecimal() and 0 < int(part) < 1 << 31 for part in parts):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a shape such as 1x3x224x224 or NAME=1x3x224x224")
+    return name or None, tuple(map(int, parts))
+
+
+def megahertz(text: str) -> float:
+    if not 0 < (clock := float(text.lower().removesuffix("mhz"))) < math.inf:
+        raise ValueError
+    return clock
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument(
+        "--input",
+        type=Path,
+        metavar="FILE",
+        help="run the model once on this .npy, .npz or photo, for real shapes and boxes, and check each layer's result",
+    )
+    parser.add_argument(
+        "--shape",
+        type=_shape,
+        action="append",
+        default=[],
+        metavar="[NAME=]SHAPE",
+        help="the shape of the model's input, or of a named input or layer, such as 1x3x224x224; may be repeated",
+    )
+    parser.add_argument(
+        "--boxes",
+        action="append",
+        default=[],
+        metavar="FILE|COUNT",
+        help="boxes from .npy, CSV or JSON, or so many random ones; repeat it for each head in turn (default: 100)",
+    )
+    parser.add_argument("--image-id", metavar="ID", nargs="+", default=[], help="which images of a box file to take")
+    parser.add_argument("--clock", type=megahertz, default=100.0, metavar="MHZ", help="for the total (default: 100)")
+    _device.add_arguments(parser)
+    parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    from tqdm import tqdm
+
+    from alignpool.model.report import Report, printable
+    from alignpool.model.survey import survey
+    from alignpool.model.verdicts import Judge
+
+    boxes = [int(text) if text.isdecimal() else read_boxes(Path(text), args.image_id) for text in args.boxes]
+    arrays = args.input and args.input.suffix.lower() in (".npy", ".npz")
+    try:
+        found = survey(args.file, read_arrays(args.input) if arrays else args.input, dict(args.shape), boxes)
+    except InputError as error:
+        raise InputError(printable(str(error))) from error  # it may quote the model's names
+    with _device.open_device(args, args.file.name) as device:
+        layers = tqdm(found.layers, unit="layer", disable=None, delay=1, leave=False)
+        report = Report(
+            runtime=found.runtime,
+            lanes=device.config.lanes,
+            clock_mhz=args.clock,
+            timed=args.device != "golden",
+            assumptions=found.notes,
+            layers=list(map(Judge(device).judge, layers)),
+        )
+    print(json.dumps(report.as_json()) if args.json else report.as_text())
+    for layer in report.layers:
+        if layer.disagrees:
+            difference = f"{layer.error:g} LSB from {found.runtime}'s, past the {layer.bound:g} of its verdict"
+            raise DeviceError(f"the result of {printable(layer.name)} is {difference}")

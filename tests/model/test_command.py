@@ -1,0 +1,150 @@
+"""Cycles, the report, and files that are not as they should be."""
+
+import dataclasses
+import os
+import sys
+
+import numpy as np
+import pytest
+from examples import report_tflite
+
+import alignpool
+from alignpool.model import loading, survey
+from alignpool.model.operations import Window
+from alignpool.model.verdicts import Judge
+from tests.model import graphs
+from tests.model.graphs import Graph, noise
+
+SHAPE = (1, 8, 12, 12)
+
+
+@pytest.fixture
+def three_pools(tmp_path):
+    """The first and the last are alike."""
+    net = Graph()
+    x = net.input(SHAPE, "int8")
+    return net.save(tmp_path, *(net.add("MaxPool", x, kernel_shape=[side, side]) for side in (2, 7, 2)))
+
+
+def test_cycles_are_the_rtl_s(report, three_pools):
+    found = report(three_pools, "--device", "sim", "--clock", "75MHz")
+    expected = []
+    with alignpool.open("sim") as device:
+        for side in (2, 7, 2):
+            device.max_pool(noise(SHAPE, "int8"), side, 1, layout="NCHW")
+            expected.append(device.stats.cycles)
+    assert [layer["cycles"] for layer in found["layers"]] == expected
+    assert found["cycles"] == sum(expected) > 0
+    assert found["milliseconds"] == pytest.approx(sum(expected) / 75e3)
+
+
+def test_a_repeated_layer_is_simulated_once(three_pools, monkeypatch):
+    with alignpool.open("sim") as device:
+        calls, max_pool = [], device.max_pool
+        monkeypatch.setattr(device, "max_pool", lambda *a, **k: calls.append(a[1]) or max_pool(*a, **k))
+        first, _, last = map(Judge(device).judge, survey.survey(three_pools).layers)
+    assert calls == [(2, 2), (7, 7)]
+    assert first.cycles == last.cycles > 0
+
+
+def test_the_golden_model_gives_no_cycles(report, command, three_pools):
+    found = report(three_pools)
+    assert found["cycles"] is found["milliseconds"] is found["layers"][0]["cycles"] is None
+    assert "cycles" not in command(three_pools)[1]
+
+
+def test_the_total_says_what_it_leaves_out(command, tmp_path):
+    net = Graph()
+    net.add("LpPool", net.add("MaxPool", net.input(SHAPE), kernel_shape=[2, 2]), kernel_shape=[2, 2])
+    out = command(net.save(tmp_path), "--device", "sim")[1]
+    assert "at 100 MHz, for 1 of 2 layers." in out
+    assert "Layer 2: unsupported: the block has no LpPool." in out
+
+
+def test_a_wrong_result_fails_the_check(command, three_pools, tmp_path, monkeypatch):
+    run = Window.run
+    monkeypatch.setattr(Window, "run", lambda self, *a, **k: run(dataclasses.replace(self, average=True), *a, **k))
+    np.save(tmp_path / "x.npy", noise(SHAPE, "int8"))
+    status, out, err = command(three_pools, "--input", tmp_path / "x.npy")
+    assert (status, out.count(" !"), err.count("\n")) == (1, 3, 1)
+    assert "past the 0 of its verdict" in err
+
+
+def test_names_stay_text(command, report, refusal, tmp_path):
+    name = "a\x1b[2J\r\n\x9b\u202eb"
+    net = Graph()
+    net.add("MaxPool", net.input(SHAPE, name=name), name=name, kernel_shape=[2, 2])
+    net.add("Pool" + name, name, domain=name)
+    path = net.save(tmp_path)
+    model = net.model()
+    model.opset_import.add(domain=name, version=1)
+    path.write_bytes(model.SerializeToString())
+    for text in command(path)[1], refusal(path, "--shape", "1x1"):
+        assert r"a\x1b[2J\r\n\x9b\u202eb" in text
+        assert text.replace("\n", "").isprintable()
+    assert report(path)["layers"][0]["name"] == name
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.onnx", b"", "holds no ONNX graph"),
+        ("a.ONNX", b"version https://git-lfs.github.com/spec/v1\n", "is damaged"),
+        ("a.tflite", b"", "not a TFLite model"),
+        ("a.tflite", b"\xff\xff\xff\x7fTFL3", "is damaged"),
+        ("a.pt", b"", "neither a .onnx nor a .tflite"),
+        ("a.onnx", None, "No such file"),
+    ],
+)
+def test_not_a_model(refusal, tmp_path, name, content, cause):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    assert cause in refusal(tmp_path / name)
+
+
+def test_a_missing_library_names_its_extra(refusal, three_pools, monkeypatch):
+    monkeypatch.delitem(sys.modules, "alignpool.model.onnx_reader", raising=False)
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    assert "pip install 'alignpool[onnx]'" in refusal(three_pools)
+
+
+class Crashing:
+    runtime = "the runtime"
+
+    def run(self, layers, feeds):
+        os._exit(1)
+
+
+def test_a_crash_of_the_runtime_is_an_error():
+    with pytest.raises(alignpool.InputError, match="the runtime crashed"):
+        loading.run(Crashing(), [], {})
+
+
+def damaged(path, count):
+    """Cuts the file short or changes a few of its bytes, over and over."""
+    sound, random = np.fromfile(path, np.uint8), np.random.default_rng(0)
+    for attempt in range(count):
+        content = sound[: None if attempt % 8 else random.integers(1, len(sound))].copy()
+        content[random.integers(len(content), size=2)] = random.integers(256, size=2)
+        content.tofile(path)
+        yield
+
+
+@pytest.mark.parametrize("format", ["onnx", "tflite"])
+def test_damage_gives_a_report_or_one_line(command, tmp_path, format):
+    if format == "onnx":
+        net, outputs = graphs.detector()
+        codes = "int8", 0.1, 0
+        pool = net.qdq("AveragePool", net.quantise("x", codes), codes, codes, kernel_shape=[2, 2], strides=[2, 2])
+        path, options = (
+            net.save(tmp_path, pool, *outputs),
+            ["--shape", "x=1x4x64x64", "--shape", "boxes=1x4", "--boxes", 2],
+        )
+    else:
+        path, options = report_tflite.classifier("int8").save(tmp_path / "model.tflite"), []
+    statuses = set()
+    for _ in damaged(path, 48):
+        status, _, err = command(path, *options)
+        assert err.count("\n") == status
+        statuses.add(status)
+    assert statuses == {0, 1}

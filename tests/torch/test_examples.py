@@ -1,0 +1,88 @@
+"""Real networks, through the examples and on the RTL."""
+
+import importlib
+import json
+
+import pytest
+import torch
+
+from alignpool import cli
+
+pytestmark = [pytest.mark.torch, pytest.mark.usefixtures("examples")]
+
+
+def test_mask_rcnn_s_poolers_stay_within_quantisation_error(capsys):
+    figures, block = importlib.import_module("swap_mask_rcnn").main([])
+    assert len(figures) == 2
+    for name, (error, levels) in figures.items():
+        assert 0.5 < error <= 1.1
+        assert sum(map(bool, levels)) >= 3
+        assert block.layers[name].cycles > sum(levels) * 7 * 7 * 256 // 16
+    assert f"{block.cycles:,}" in capsys.readouterr().out
+
+
+def test_resnet18_keeps_its_top_class():
+    results, block = importlib.import_module("swap_resnet18").main([])
+    original = results.pop("float")
+    for logits in results.values():
+        assert torch.equal(logits.argmax(1), original.argmax(1))
+        assert not torch.equal(logits, original)
+    assert [account.cycles > 0 for account in block.layers.values()] == [True, True]
+
+
+@pytest.fixture(scope="module")
+def report_onnx(examples):
+    return importlib.import_module("report_onnx")
+
+
+@pytest.fixture(scope="module")
+def exported(report_onnx, tmp_path_factory, request):
+    folder = tmp_path_factory.mktemp(request.param)
+    report_onnx.export(request.param, folder)
+    return folder
+
+
+def layers(capsys, *arguments):
+    capsys.readouterr()
+    assert cli.main(["model", *map(str, arguments), "--lanes", "16", "--json"]) == 0
+    return json.loads(capsys.readouterr().out)["layers"]
+
+
+@pytest.mark.parametrize("exported", ["resnet18"], indirect=True)
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+@pytest.mark.parametrize("form", ["qdq", "qoperator"])
+def test_resnet18_in_onnx(report_onnx, exported, capsys, form, dtype):
+    model = report_onnx.quantise(exported, form, dtype)
+    stem, head = checked = layers(capsys, model, "--input", exported / "image.npy")
+    assert (stem["verdict"], stem["input_shape"], stem["dtype"], stem["error"]) == (
+        "exact",
+        [1, 64, 112, 112],
+        dtype,
+        0,
+    )
+    assert (head["verdict"], head["input_shape"], head["dtype"]) == ("within 1 LSB", [1, 512, 7, 7], dtype)
+    assert head["error"] <= 1
+    assert stem["cycles"] > 64 * 112 * 112 // 16
+    assert layers(capsys, model) == [layer | {"error": None} for layer in checked]
+
+
+@pytest.mark.parametrize("exported", ["mask_rcnn"], indirect=True)
+@pytest.mark.parametrize(("form", "dtype"), [("qdq", "int8"), ("qoperator", "uint8")])
+def test_mask_rcnn_in_onnx(report_onnx, exported, capsys, form, dtype):
+    model = report_onnx.quantise(exported, form, dtype)
+    checked = layers(capsys, model, "--input", exported / "image.npy")
+    assumed = layers(capsys, model, "--shape", "3x512x512", "--boxes", 64, "--boxes", 16, "--device", "golden")
+    for found in checked, assumed:
+        assert [layer["verdict"] for layer in found] == ["exact"] * 2 + ["float in this model"] * 8
+        assert [layer["input_shape"][2] for layer in found] == [256, 16, *[128, 64, 32, 16] * 2]
+        assert {layer["dtype"] for layer in found} == {dtype}
+        assert [sum(layer["boxes"] for layer in head) for head in (found[2:6], found[6:])] == [64, 16]
+    assert [layer["error"] for layer in checked[:2]] == [0, 0]
+    busy = [layer for layer in checked[2:] if layer["boxes"]]
+    assert len(busy) >= 6
+    assert all(0.4 < layer["error"] <= 0.6 and layer["cycles"] for layer in busy)
+
+
+def test_report_onnx(report_onnx, capsys):
+    assert report_onnx.main(["resnet18"]) == 0
+    assert "for 2 of 2 layers" in capsys.readouterr().out
