@@ -16,7 +16,7 @@ from alignpool.spec.registers import Control, Fault, Interrupt, Status
 from tests.export.builds import BUILDS
 
 PERIOD_NS = 10
-PATIENCE = 50_000  # cycles
+PATIENCE = 10_000  # cycles
 HIGH = 0xA5C3_5A3C  # for ADDRESS_HIGH
 
 

@@ -10,7 +10,7 @@ from alignpool.sim.backend import SimBackend
 from alignpool.spec import bitfields
 from alignpool.spec.config import Config, small
 from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Kind
-from tests.faults.cases import random_case, small_case
+from tests.faults.cases import long_case, random_case, small_case
 from tests.faults.corruption import corrupt, run_damaged
 from tests.faults.runs import check, open_window
 from tests.hdl.jobs import random_job
@@ -18,12 +18,12 @@ from tests.hdl.jobs import random_job
 BATCH = 50  # jobs behind one memory
 
 
-def batches(config, jobs, stream):
+def batches(config, jobs, stream, memory_words=1 << 15):
     """Yields the block and a generator for each job, so that any job can be found again from its number."""
     for first in range(0, jobs, BATCH):
         rng = np.random.default_rng([stream, first])
         latency, stall = int(2 ** rng.uniform(0, 7)), float(rng.choice([0, 0.05, 0.3, 0.6]))
-        memory_bytes = min(config.lanes << 15, 1 << config.offset_bits)
+        memory_bytes = min(config.lanes * memory_words, 1 << config.offset_bits)
         with closing(SimBackend(config, latency=latency, stall=stall, seed=first, memory_bytes=memory_bytes)) as sim:
             for number in range(first, first + BATCH):
                 yield sim, np.random.default_rng([stream, first, number])
@@ -45,6 +45,12 @@ def test_random_jobs_equal_the_model_and_touch_nothing_else(config, jobs):
         cycles += check(sim, case).cycles
         assert np.array_equal(sim.read(len(case.before), len(guard)), guard)
     print(f"\n{jobs:,} jobs equal the model, in {cycles:,} cycles")
+
+
+@pytest.mark.parametrize(("config", "jobs"), [soak("4", Config(), 100), soak("4", Config(), 2000)])
+def test_jobs_with_a_long_axis_equal_the_model(config, jobs):
+    for sim, rng in batches(config, jobs, stream=2, memory_words=1 << 22):
+        check(sim, long_case(rng, config))
 
 
 @pytest.mark.parametrize(("config", "jobs"), [*SOAKS, soak("4", Config(), 150), soak("small", small(), 300)])
