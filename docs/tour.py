@@ -86,7 +86,7 @@ def pictures(box: Simulation, pool: Simulation) -> dict[str, str]:
     )
     walk = ["walker.row.cell", "walker.row_sample.weight", "walker.column.cell", "walker.column_sample.weight"]
     drawn = {
-        "box": BoxPicture.of(0, run.job, run.regions[0], box.memory).drawing,
+        "box": BoxPicture.of(0, run.job, run.regions[0], box.memory, alignpool.Config()).drawing,
         "box-scaler": box.draw(["scaler.step"], busy[0], busy[-1], pitch=9),
         "box-walker": box.draw(walk, box.cycles("walker.row")[0], box.cycles("walker.column")[-1]),
     }

@@ -1,9 +1,9 @@
 """A waveform file and the layouts beside it."""
 
 import os
-import tempfile
 import warnings
 from collections.abc import Collection, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -13,19 +13,19 @@ from alignpool.sim.layouts import write_layouts
 from alignpool.sim.variables import Rows, Variable
 from alignpool.sim.vcd import VcdWriter
 from alignpool.spec.errors import InputError
+from alignpool.spec.files import destination, replacing
 
 WRITERS: dict[str, type[VcdWriter | FstWriter]] = {".vcd": VcdWriter, ".fst": FstWriter}
 EVERY_CYCLE = range(1 << 62)
+_RESET_CYCLES = 1
 _OPENS_AT = "across.input.valid"
 
 
 def output_path(option: str, name: str | os.PathLike[str], suffixes: Collection[str]) -> Path:
-    """Refuses before a long simulation what would fail after it."""
     path = Path(name)
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{option} is {os.fspath(name)!r}; its name must end in {' or '.join(suffixes)}")
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"{option} is {os.fspath(name)!r}; it must name a file in a folder that exists")
+    destination(path)
     return path.absolute()
 
 
@@ -50,29 +50,28 @@ class Waveform:
         self.marker: int | None = None
         """The cycle that the layouts open at; unless set, the first in which a pixel enters the datapath."""
         self._variables = variables
-        self._scratch = tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.")
-        self._file = Path(self._scratch.name, path.name).open("wb")  # noqa: SIM115
-        self._writer = WRITERS[path.suffix.lower()](self._file, variables)
+        self._files = ExitStack()
+        self._writer: VcdWriter | FstWriter | None = None
         self._written, self._end = range(0), 0
 
     def add(self, first: int, rows: Rows) -> None:
         self._end = first + len(rows)
-        start, stop = max(first, self.window.start), min(first + len(rows), self.window.stop)
-        if start < stop:
-            rows = rows[start - first : stop - first]
-            self._writer.write(start, [rows[variable.name].astype(np.int64) for variable in self._variables])
-            if self.marker is None and rows[_OPENS_AT].any():
-                self.marker = start + int(rows[_OPENS_AT].argmax())
-            self._written = range(self._written.start if self._written else start, stop)
+        start, stop = max(first, self.window.start), min(self._end, self.window.stop)
+        if start >= stop or self._end <= _RESET_CYCLES:
+            return
+        if not self._writer:
+            file = self._files.enter_context(self._files.enter_context(replacing(self.path)).open("wb"))
+            self._writer, self._written = WRITERS[self.path.suffix.lower()](file, self._variables), range(start, stop)
+        rows = rows[start - first : stop - first]
+        self._writer.write(start, [rows[variable.name].astype(np.int64) for variable in self._variables])
+        self._written = range(self._written.start, stop)
+        if self.marker is None and rows[_OPENS_AT].any():
+            self.marker = start + int(rows[_OPENS_AT].argmax())
 
     def close(self) -> None:
-        with self._scratch:
-            with self._file:
+        if self._writer:
+            with self._files:
                 self._writer.finish(self._written.stop)
-            if self._end <= 1:  # only the reset
-                return
-            if not self._written:
-                warnings.warn(f"{self.path} is not written: the simulation ended at cycle {self._end}", stacklevel=1)
-                return
-            Path(self._file.name).replace(self.path)
             write_layouts(self.path, self._variables, self._written, self.marker or self._written.start)
+        elif self._end > _RESET_CYCLES:
+            warnings.warn(f"{self.path} is not written: the simulation ended at cycle {self._end}", stacklevel=1)

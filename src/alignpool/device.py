@@ -209,7 +209,7 @@ def open(
     """Open "golden" (the numpy model), "sim" (the RTL), or a board by its serial port or pyserial URL.
 
     `config` picks a build other than the default one for `lanes`; a board reports its own. `options` go to the
-    simulator: `waves=PATH` records a waveform, and `latency=16` is the memory's, in cycles.
+    simulator: `latency=16` is the memory's, in cycles; docs/waveforms.md has `waves`, `report` and `check`.
     """
     if not isinstance(device, str | os.PathLike):
         arguments.refuse("device", device, "'golden', 'sim', or a board's serial port")
@@ -219,9 +219,9 @@ def open(
         config = config or Config(lanes=arguments.integer("lanes", lanes, LANE_COUNTS[0], LANE_COUNTS[-1]))
         if device == "golden":
             return Device(GoldenBackend(config))
-        from alignpool.sim.backend import SimBackend
+        from alignpool.trace.backend import open_simulator
 
-        return Device(SimBackend(config, **options))
+        return Device(open_simulator(config, **options))
     from alignpool.serial.backend import SerialBackend
 
     return Device(SerialBackend(os.fspath(device)))

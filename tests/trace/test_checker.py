@@ -45,7 +45,7 @@ def test_the_sound_block_passes_on_chains_and_long_jobs(tmp_path):
             [x, x[:, ::2, ::2]], boxes, 5, [1, 0.5], aligned=True, canonical_size=10, canonical_level=1
         ),
     ]
-    with alignpool.Device(TracedBackend(Config(), check=tmp_path / "wrong.vcd")) as sim:
+    with alignpool.open("sim", check=tmp_path / "wrong.vcd") as sim:
         for call in calls:
             assert np.array_equal(call(sim), call(alignpool.open("golden")))
 
@@ -116,7 +116,7 @@ def test_the_place_that_is_named_is_where_the_result_is_wrong(tmp_path):
 
 
 def test_a_hang_leaves_the_waveform_of_its_last_cycles(tmp_path):
-    with alignpool.Device(TracedBackend(Config(), check=tmp_path / "hang.vcd", patience=10)) as device:
+    with alignpool.open("sim", check=tmp_path / "hang.vcd", patience=10) as device:
         with pytest.raises(DeviceError, match=r"hung.*hang\.vcd"):
             dumps.roi_align(device)
     assert "job.spent_on" in dumps.changes(tmp_path / "hang.vcd")
@@ -127,3 +127,11 @@ def test_every_stream_that_is_checked_is_probed_and_carries_words(tmp_path):
         dumps.roi_align(device)
     signals = dumps.changes(tmp_path / "job.fst")
     assert all(len(signals[f"{stream}.valid"]) > 2 for stream in STREAMS)
+
+
+def test_a_map_of_which_only_a_part_is_in_memory_is_checked_and_drawn(tmp_path):
+    x = np.random.default_rng(0).integers(-128, 128, (1, 50, 84, 16), dtype=np.int8)
+    options = {"check": tmp_path / "wrong.vcd", "report": tmp_path / "job.html", "memory_bytes": 1 << 13}
+    with alignpool.open("sim", **options) as device:
+        device.roi_align(x, [[60, 30, 66, 37]], 3, aligned=True)
+    assert [path.name for path in tmp_path.iterdir()] == ["job.html"]

@@ -5,15 +5,13 @@ import numpy as np
 import pytest
 
 import alignpool
-from alignpool.spec.config import Config
-from alignpool.trace.backend import TracedBackend
 from tests.sim import dumps
 
 MAP = np.random.default_rng(0).integers(-128, 128, (1, 24, 24, 64), dtype=np.int8)
 
 
 def report(folder, operator, **options):
-    with alignpool.Device(TracedBackend(Config(), report=folder / "job.html", **options)) as device:
+    with alignpool.open("sim", report=folder / "job.html", **options) as device:
         operator(device)
     return (folder / "job.html").read_text(), device.stats
 

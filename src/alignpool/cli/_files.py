@@ -1,8 +1,5 @@
-"""Tensor files in, and results out."""
+"""Tensor files."""
 
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,17 +20,3 @@ def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
             return {path.stem: loaded} if isinstance(loaded, np.ndarray) else {k: np.asarray(loaded[k]) for k in loaded}
         except Exception as error:  # damage surfaces as any of numpy's, zipfile's, zlib's or the tokenizer's errors
             raise InputError(f"{path} cannot be read: {error}") from error
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A scratch file that takes the place of `path` once the block has ended without an error."""
-    final = path.resolve()
-    if not final.parent.is_dir() or (final.exists() and not final.is_file()):
-        raise InputError(f"{path} cannot be written: it must be a file in a folder that exists")
-    with tempfile.TemporaryDirectory(dir=final.parent, prefix=".alignpool-") as folder:
-        scratch = Path(folder, path.name)
-        yield scratch
-        if final.exists():
-            scratch.chmod(final.stat().st_mode)
-        scratch.replace(final)

@@ -14,8 +14,9 @@ import numpy as np
 from alignpool import Device, InputError
 from alignpool.cli import _device
 from alignpool.cli._boxes import read_boxes
-from alignpool.cli._files import read_arrays, replacing
+from alignpool.cli._files import read_arrays
 from alignpool.host.numerics import ACTIVATIONS, ROUNDINGS, Common
+from alignpool.spec.files import replacing
 
 OPERATORS = (
     "roi_align",

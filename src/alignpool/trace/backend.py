@@ -1,7 +1,6 @@
 """The "sim" backend with a check against the golden model, a report, or both."""
 
 import os
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from alignpool.spec.backend import Bytes, Outcome
 from alignpool.spec.config import Config
 from alignpool.spec.descriptor import Kind
 from alignpool.spec.errors import DeviceError, InputError
+from alignpool.spec.files import replacing
 from alignpool.trace import report as html
 from alignpool.trace.chains import Chains
 from alignpool.trace.checker import Checker, Mismatch
@@ -31,7 +31,7 @@ class Report(Profile):
     ) -> None:
         super().__init__(variables, config.lanes)
         self._chains, self._path, self._title, self._setup = Chains(config), path, title, setup
-        self._number = box or 0
+        self._config, self._number = config, box or 0
         self._box: BoxPicture | int | None = box
 
     def add_chain_at(self, memory: Bytes, descriptor: int) -> None:
@@ -40,14 +40,12 @@ class Report(Profile):
         for run in runs:
             index = self._number - run.first_item
             if run.job.kind != Kind.WINDOW and 0 <= index < len(run.regions) and not run.regions[index].skip:
-                self._box = BoxPicture.of(self._number, run.job, run.regions[index], memory)
+                self._box = BoxPicture.of(self._number, run.job, run.regions[index], memory, self._config)
 
     def close(self) -> None:
         if self.cycles:
-            with tempfile.TemporaryDirectory(dir=self._path.parent) as scratch:
-                page = Path(scratch, self._path.name)
+            with replacing(self._path) as page:
                 page.write_text(html.page(self._title, self._setup, self, self._box), "utf-8", "backslashreplace")
-                page.replace(self._path)
 
 
 class TracedBackend(SimBackend):
@@ -119,3 +117,13 @@ class TracedBackend(SimBackend):
             raise DeviceError(f"{error}; the last cycles are in {checker.write_waves(self.now - 1)}") from None
         finally:
             checker.close()
+
+
+def open_simulator(config: Config, **options: Any) -> SimBackend:
+    """The backend that the options need, so that a simulation without them records nothing."""
+    traced = options.get("check") or options.get("report") is not None or options.get("report_box") is not None
+    if traced:
+        return TracedBackend(config, **options)
+    return SimBackend(
+        config, **{name: options[name] for name in options.keys() - {"check", "report", "report_box", "report_title"}}
+    )

@@ -96,7 +96,7 @@ class Checker:
     def _batches(self, descriptor: int) -> Iterator[Batch]:
         for run in self._chains.runs(self.memory, descriptor):
             yield from expected.batches(run, self.memory, self._config)
-            run_job(run.job, self.memory)
+            run_job(run.job, self.memory, self._config.offset_bits)
 
     def _next_batch(self, stream: str) -> Batch | None:
         assert self._source

@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from alignpool.golden.block import tensor_view
+from alignpool.golden.block import SourceImage
 from alignpool.golden.coordinate_scaler import Grid, Region
+from alignpool.golden.datapath import gather
 from alignpool.golden.requantiser import sign_flip
 from alignpool.sim.activity import Activity
 from alignpool.spec.backend import Bytes
+from alignpool.spec.config import Config
 from alignpool.spec.descriptor import Job, Kind
 from alignpool.spec.formats import POSITION_FRACTION
 from alignpool.trace.chains import walks
@@ -72,10 +74,10 @@ class BoxPicture:
     drawing: str
 
     @classmethod
-    def of(cls, number: int, job: Job, region: Region, memory: Bytes) -> "BoxPicture":
+    def of(cls, number: int, job: Job, region: Region, memory: Bytes, config: Config) -> "BoxPicture":
         if region.blank:
             return cls(number, job, region, "")
-        image = tensor_view(memory, job.source, (region.image + 1, job.y.size, job.x.size, job.channels))[-1]
+        image = SourceImage(job, memory, region.image, config.offset_bits)
         ys, xs = _bin_edges(job, region)
         outline = f"M{xs.min():.4f} {ys.min():.4f}H{xs.max():.4f}V{ys.max():.4f}H{xs.min():.4f}Z"
         lines = "".join(f"M{x:.4f} {ys.min():.4f}V{ys.max():.4f}" for x in xs)
@@ -108,19 +110,19 @@ def _stroke(path: str, colour: str, width: float) -> str:
     )
 
 
-def _panel(job: Job, image: Bytes, rows: range, columns: range, left: int, size: int, marks: str) -> str:
+def _panel(job: Job, image: SourceImage, rows: range, columns: range, left: int, size: int, marks: str) -> str:
     """Those cells, which may reach off the map, under marks that are measured in cells."""
     shown = [range(max(part.start, 0), min(part.stop, axis.size)) for part, axis in [(rows, job.y), (columns, job.x)]]
     if all(shown):
-        y, x = (slice(part.start, part.stop, math.ceil(len(part) / _MAX_PIXELS)) for part in shown)
+        y, x = (np.array(part[:: math.ceil(len(part) / _MAX_PIXELS)]) for part in shown)
         zero = job.input_zero_point ^ sign_flip(job)
-        level = np.array([np.abs((row ^ sign_flip(job)).astype(np.int16) - zero).mean(-1) for row in image[y, x]])
+        level = np.array([np.abs(gather(job, image, row, x)[:, 0] - zero).mean(-1) for row in y[:, None]])
         png = io.BytesIO()
         Image.fromarray(np.interp(level, (level.min(), level.max() + 1e-9), (20, 215)).astype(np.uint8)).save(
             png, "PNG"
         )
         marks = (
-            f'<image x="{x.start}" y="{y.start}" width="{len(shown[1])}" height="{len(shown[0])}" '
+            f'<image x="{x[0]}" y="{y[0]}" width="{len(shown[1])}" height="{len(shown[0])}" '
             'preserveAspectRatio="none" style="image-rendering:pixelated" '
             f'href="data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"/>{marks}'
         )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from alignpool.golden.axis_walker import Spans
 from alignpool.golden.bilinear_mac import Values, interpolate
 from alignpool.golden.bin_accumulator import accumulate, normalise
-from alignpool.golden.block import tensor_view
+from alignpool.golden.block import SourceImage
 from alignpool.golden.coordinate_scaler import Region
 from alignpool.golden.datapath import bin_counts, gather, touched
 from alignpool.golden.requantiser import requantise
@@ -98,9 +98,9 @@ class _Item:
         self.across = across = _Pass(run, "across", x, region.x.samples, job.x.slide)
         self.rows = schedule.loads(y, down.keeps)
 
-        channels = -(-job.channels // config.lanes) * config.lanes << job.packed
-        image = tensor_view(memory, replace(job.source, address=self.source), (1, job.y.size, job.x.size, channels))
-        self.codes = codes = gather(job, image[0], down.cells, across.cells)
+        whole_words = replace(job, channels=-(-job.channels // config.lanes) * config.lanes)
+        image = SourceImage(whole_words, memory, region.image, config.offset_bits)
+        self.codes = codes = gather(job, image, down.cells, across.cells)
         if job.packed:
             codes = (np.add if job.average else np.maximum)(codes[..., 0::2], codes[..., 1::2])
         # In RoiAlign's max mode each sample across is a bin of that pass, and they meet in the pass down.
