@@ -13,6 +13,8 @@ Cells = Iterable[dict[str, Any]]
 class Family:
     synthesis: str
     """The Yosys command."""
+    before_ram_mapping: tuple[str, ...] = ()
+    """Yosys commands to run at that point of `synthesis`."""
     repair: Callable[[Cells], None] | None = None
     """Edits the finished netlist."""
     flip_flops: str
@@ -57,6 +59,8 @@ def _untie_carries(cells: Cells) -> None:
 
 ICE40 = Family(
     synthesis="synth_ice40 -dsp -device u",
+    # Yosys's map of a ROM narrower than its block RAM loses real bits among the undefined ones, so define those.
+    before_ram_mapping=("memory_libmap -lib +/ice40/brams.txt", "setundef -zero -params t:$__ICE40_RAM4K_"),
     repair=_untie_carries,
     flip_flops="SB_DFF",
     lut_weights={"SB_LUT4": 1},

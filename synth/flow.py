@@ -61,7 +61,9 @@ def synthesise(rtlil: str, family: Family) -> Netlist:
     """Map the module `top` to the family's cells."""
     script = [
         "read_rtlil design.il",
-        f"{family.synthesis} -top top -run :check",
+        f"{family.synthesis} -top top -run :map_ram",
+        *family.before_ram_mapping,
+        f"{family.synthesis} -top top -run map_ram:check",
         f"rename -wire t:{family.flip_flops}*",  # so that timing reports speak of the design's registers
         f"{family.synthesis} -top top -run check:",
         "tee -q -o area.json stat -json",

@@ -15,7 +15,7 @@ module SB_PLL40_PAD (input PACKAGEPIN, RESETB, BYPASS, output PLLOUTGLOBAL, LOCK
   assign PLLOUTGLOBAL = PACKAGEPIN, LOCK = RESETB & ~BYPASS;
 endmodule
 
-module SB_IO (inout PACKAGE_PIN, input OUTPUT_ENABLE, D_OUT_0, output D_IN_0);
+module SB_IO (inout PACKAGE_PIN, input CLOCK_ENABLE, OUTPUT_ENABLE, D_OUT_0, output D_IN_0);
   {parameters("PIN_TYPE PULLUP IO_STANDARD")}
   if (PIN_TYPE[5:2]) assign PACKAGE_PIN = D_OUT_0 & OUTPUT_ENABLE;
   else assign D_IN_0 = PACKAGE_PIN;

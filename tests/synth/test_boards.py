@@ -11,6 +11,7 @@ from alignpool.cli import main
 from alignpool.hdl.board import top
 from alignpool.hdl.board.clocking import drive_clock
 from alignpool.hdl.pipeline import registered
+from alignpool.hdl.reciprocal_rom import look_up
 from alignpool.spec.boards import BOARDS
 from alignpool.synth.boards import BoardBuild
 from alignpool.synth.tools import BuildError
@@ -64,13 +65,27 @@ def test_the_miscompiled_ice40_multiplier_stops_the_build():
         BoardBuild(ICEBREAKER, Blinker(ICEBREAKER, twice_registered))
 
 
+def cells_of(logic, kind):
+    netlist = BoardBuild(ICEBREAKER, Blinker(ICEBREAKER, logic)).netlist
+    return [
+        cell
+        for cell in json.loads(netlist.file.read_text())["modules"]["top"]["cells"].values()
+        if cell["type"] == kind
+    ]
+
+
+def test_a_narrow_rom_keeps_every_bit():
+    table = [index * 77 % 512 for index in range(256)]
+    (rom,) = cells_of(lambda m, counter: look_up(m, "rom", table, counter[:8]), "SB_RAM40_4K")
+    contents = "".join(value for name, value in rom["parameters"].items() if name.startswith("INIT"))
+    assert contents.count("1") == sum(entry.bit_count() for entry in table)
+
+
 def test_a_carry_cell_with_one_net_on_both_inputs_is_untied():
     def carry_in(m, counter):
         return Cat(counter[0], counter[1:9]) + Cat(counter[0], counter[9:17])
 
-    netlist = BoardBuild(ICEBREAKER, Blinker(ICEBREAKER, carry_in)).netlist
-    cells = json.loads(netlist.file.read_text())["modules"]["top"]["cells"].values()
-    carries = [cell["connections"] for cell in cells if cell["type"] == "SB_CARRY"]
+    carries = [cell["connections"] for cell in cells_of(carry_in, "SB_CARRY")]
     assert carries and all(carry["I0"] != carry["I1"] for carry in carries)
 
 
