@@ -36,8 +36,7 @@ def build_board(board: Board, lanes: int | None = None) -> Path:
 
         system = System(config, divisor=DIVISOR, single_port=board.single_port)
         (folder / "design.il").write_text(rtlil.convert(system, emit_src=False))
-        # Without the early clean-up, Yosys 0.71 trips over the initial value of a register that is constant.
-        return "read_rtlil design.il; hierarchy -top top; proc; flatten; opt_clean -purge"
+        return "read_rtlil design.il"
 
     key = [cache.design_key(), *cache.sources("hdl.board"), Path(__file__), config, board.single_port]
     return build_line(key, design, DIVISOR)

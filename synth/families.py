@@ -34,7 +34,7 @@ class Family:
 
 
 ECP5 = Family(
-    synthesis="synth_ecp5 -nowidelut",  # wide LUTs cost area and gain no speed here
+    synthesis="synth_ecp5 -nowidelut",  # a wide LUT takes two to eight LUT4s
     flip_flops="TRELLIS_FF",
     lut_weights={"LUT4": 1, "CCU2C": 2, "TRELLIS_DPR16X4": 6},
     dsp="MULT18X18D",

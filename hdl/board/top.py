@@ -33,4 +33,8 @@ class Top(Elaboratable):
             if ("led", number) in platform.resources:
                 m.submodules[f"led{number}"] = led = io.Buffer("o", platform.request("led", number, dir="-"))
                 m.d.comb += led.o.eq(state)
+        if ("esp32", 0) in platform.resources:
+            # With this pin low, the ULX3S's Wi-Fi module may load a bitstream of its own.
+            m.submodules.esp32_gpio0 = gpio0 = io.Buffer("o", platform.request("esp32", dir="-").gpio0)
+            m.d.comb += gpio0.o.eq(1)
         return m
