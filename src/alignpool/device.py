@@ -219,7 +219,7 @@ def open(
         config = config or Config(lanes=arguments.integer("lanes", lanes, LANE_COUNTS[0], LANE_COUNTS[-1]))
         if device == "golden":
             return Device(GoldenBackend(config))
-        from alignpool.trace.backend import open_simulator
+        from alignpool.trace import open_simulator
 
         return Device(open_simulator(config, **options))
     from alignpool.serial.backend import SerialBackend

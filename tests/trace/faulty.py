@@ -12,6 +12,7 @@ from alignpool.hdl.block import Block
 from alignpool.hdl.coordinate_scaler import CoordinateScaler
 from alignpool.hdl.requantiser import Requantiser
 from alignpool.hdl.sliding_window import SlidingWindow
+from alignpool.hdl.writer import Writer
 from alignpool.sim import netlist, probes
 from alignpool.sim.bench import block_key, build_bench
 from alignpool.spec.config import Config
@@ -29,6 +30,7 @@ FAULTS = {
     "accumulator across": (BinAccumulator, "o.payload", lambda word: word.lanes[LANE][3]),
     "accumulator down": (BinAccumulator, "o.payload", lambda word: word.lanes[LANE][3]),
     "requantiser": (Requantiser, "o.payload", lambda word: word.lanes[LANE][0]),
+    "writer": (Writer, "aw.payload", lambda burst: burst.addr[24]),
 }
 
 
@@ -54,7 +56,8 @@ def _with_faults(unit, block):
     def faulty(self, platform):
         fault = next(faults)
         _, path, bit = FAULTS[fault]
-        owner, name = (self.o, "payload") if path == "o.payload" else (self, path)
+        stream, _, name = path.rpartition(".")
+        owner = getattr(self, stream) if stream else self
         port = getattr(owner, name)
         with mock.patch.object(owner, name, Signal.like(port)) as sound:
             m = elaborate(self, platform)

@@ -1,5 +1,6 @@
 import re
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -113,6 +114,27 @@ def test_the_place_that_is_named_is_where_the_result_is_wrong(tmp_path):
     place = "box {}, bin row {}, bin column {}, channel {} ".format(*first_wrong)
     with faulty_device("requantiser", check=tmp_path / "wrong.vcd") as device, pytest.raises(Mismatch, match=place):
         dumps.roi_align(device)
+
+
+def test_right_words_at_a_wrong_address_are_the_writers_fault(tmp_path):
+    with faulty_device("writer", check=tmp_path / "wrong.vcd") as device:
+        with pytest.raises(Mismatch, match=r"the writer is wrong.* never reached memory"):
+            dumps.roi_align(device)
+
+
+@pytest.mark.parametrize(
+    ("stream", "valid", "message"),
+    [
+        ("writer.w", 0, "ended without job 0, image 0, bin row 0, bin column 0, channel 0"),
+        ("scaler.box", 1, "a word too many"),
+    ],
+)
+def test_a_stream_with_too_few_or_too_many_words_is_a_mismatch(stream, valid, message, tmp_path):
+    tamperer = SimpleNamespace(add=lambda first, rows: rows[f"{stream}.valid"].fill(valid), close=lambda: None)
+    with alignpool.open("sim", check=tmp_path / "wrong.vcd") as device:
+        device.backend.recorder.listeners.insert(0, tamperer)
+        with pytest.raises(Mismatch, match=message):
+            dumps.avg_pool(device)
 
 
 def test_a_hang_leaves_the_waveform_of_its_last_cycles(tmp_path):

@@ -84,6 +84,18 @@ def test_the_chosen_box_is_drawn_with_its_samples_and_factors(tmp_path):
         assert multiplier / 2**shift == pytest.approx(value, rel=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("operator", "corners"),
+    [
+        (lambda device: device.roi_pool(dumps.FEATURES, [[9, 2, 20, 6]], 3), [9, 2, 21, 7]),
+        (lambda device: device.roi_align(dumps.FEATURES, [[-3, 2, 9, 6]], 7, 1, 20, aligned=True), [-3, 2, 9, 6]),
+    ],
+)
+def test_a_box_that_leaves_the_map_keeps_its_outline(operator, corners, tmp_path):
+    outline = re.search(r'd="M([-\d.]+) ([-\d.]+)H([-\d.]+)V([-\d.]+)H[-\d.]+Z"', report(tmp_path, operator)[0])
+    assert list(map(float, outline.groups())) == pytest.approx(corners, abs=0.01)
+
+
 def test_a_box_that_never_ran_is_said_to_be_missing(tmp_path):
     assert "No box with this number ran" in report(tmp_path, dumps.roi_align, report_box=3)[0]
 

@@ -106,24 +106,14 @@ class TracedBackend(SimBackend):
         try:
             outcome = super().run(descriptor)
             self._flush()
-            checker.end(complete=not outcome.fault)
+            checker.end(None if outcome.fault else self._ram)
             return outcome
         except Mismatch:
             raise
         except DeviceError as error:
             # A hang or a breach of the bus's rules. A wrong word before it is the likelier cause.
             self._flush()
-            checker.end(complete=False)
+            checker.end()
             raise DeviceError(f"{error}; the last cycles are in {checker.write_waves(self.now - 1)}") from None
         finally:
             checker.close()
-
-
-def open_simulator(config: Config, **options: Any) -> SimBackend:
-    """The backend that the options need, so that a simulation without them records nothing."""
-    traced = options.get("check") or options.get("report") is not None or options.get("report_box") is not None
-    if traced:
-        return TracedBackend(config, **options)
-    return SimBackend(
-        config, **{name: options[name] for name in options.keys() - {"check", "report", "report_box", "report_title"}}
-    )

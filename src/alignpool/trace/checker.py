@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from alignpool.golden.block import run_job
+from alignpool.golden.block import run_job, tensor_view
 from alignpool.sim.variables import Rows, Variable, row_type
 from alignpool.sim.waves import Waveform
 from alignpool.spec.backend import Bytes
 from alignpool.spec.config import Config
 from alignpool.spec.errors import DeviceError
 from alignpool.trace import expected
-from alignpool.trace.chains import Chains
+from alignpool.trace.chains import Chains, Run
 from alignpool.trace.expected import Batch
 
 CONTEXT = 300
@@ -50,6 +50,7 @@ class Checker:
         self._waiting: defaultdict[str, deque[Batch]] = defaultdict(deque)
         self._taken: defaultdict[str, int] = defaultdict(int)  # words of each stream's first batch
         self._recent: Rows = np.empty(0, row_type(variables))
+        self._runs: list[Run] = []
         self._now = 0
         self._first: Mismatch | None = None
 
@@ -58,6 +59,7 @@ class Checker:
         self._source, self._first = self._batches(descriptor), None
         self._waiting.clear()
         self._taken.clear()
+        self._runs.clear()
 
     def add(self, first: int, rows: Rows) -> None:
         """Raises a `Mismatch` once the cycles after it have come too."""
@@ -68,16 +70,12 @@ class Checker:
             found = filter(None, (self._compare(stream, first, rows) for stream in streams))
             self._first = min(found, key=lambda mismatch: mismatch.cycle, default=None)
         if self._first and self._first.cycle + CONTEXT <= self._now:
-            self.end(complete=False)
+            self.end()
 
-    def end(self, *, complete: bool) -> None:
-        """The chain is over. Raises its first difference; if it is `complete`, a missing word is one too."""
-        if complete and not self._first:
-            for stream in STREAMS:
-                if batch := self._next_batch(stream):
-                    what = f"the chain ended without {_place(batch, self._taken[stream] * len(batch.fields))}"
-                    self._first = Mismatch(batch.unit, self._now - 1, f"{stream}.valid", what)
-                    break
+    def end(self, ram: Bytes | None = None) -> None:
+        """Raise the chain's first difference. With the `ram` that it left, the chain must also be complete."""
+        if ram is not None:
+            self._first = self._first or self._missing_word() or self._misplaced_result(ram)
         mismatch, self._first, self._source = self._first, None, None
         if mismatch:
             mismatch.waves = self.write_waves(mismatch.cycle)
@@ -93,8 +91,28 @@ class Checker:
     def close(self) -> None:
         self._source = None
 
+    def _missing_word(self) -> Mismatch | None:
+        for stream in STREAMS:
+            if batch := self._next_batch(stream):
+                what = f"the chain ended without {_place(batch, self._taken[stream] * len(batch.fields))}"
+                return Mismatch(batch.unit, self._now - 1, f"{stream}.valid", what)
+        return None
+
+    def _misplaced_result(self, ram: Bytes) -> Mismatch | None:
+        """Bursts and strobes have no model, so only what they leave in memory is compared."""
+        for run in self._runs:
+            job = run.job
+            shape = (len(run.regions), job.y.outputs, job.x.outputs, job.channels)
+            got, wanted = (tensor_view(memory, job.target, shape) for memory in (ram, self.memory))
+            for index, region in enumerate(run.regions):
+                if not region.skip and (wrong := np.argwhere(got[index] != wanted[index])).size:
+                    place = "{}, bin row {}, bin column {}, channel {}".format(run.item_name(index), *wrong[0])
+                    return Mismatch("the writer", self._now - 1, "writer.aw.address", f"{place} never reached memory")
+        return None
+
     def _batches(self, descriptor: int) -> Iterator[Batch]:
         for run in self._chains.runs(self.memory, descriptor):
+            self._runs.append(run)
             yield from expected.batches(run, self.memory, self._config)
             run_job(run.job, self.memory, self._config.offset_bits)
 

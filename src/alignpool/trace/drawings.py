@@ -18,12 +18,12 @@ from alignpool.spec.backend import Bytes
 from alignpool.spec.config import Config
 from alignpool.spec.descriptor import Job, Kind
 from alignpool.spec.formats import POSITION_FRACTION
-from alignpool.trace.chains import walks
 from alignpool.trace.profile import Profile
 
 COLOURS = {Activity.BUSY: "#2a7f62", Activity.STARVED: "#f0c05a", Activity.BLOCKED: "#c8452f"}
 UNIT_NAMES = {"scaler": "coordinate scaler", "walker": "address walker", "across": "pass across", "down": "pass down"}
-MAX_DOTS = 128  # samples per axis, past which their dots would run together
+MAX_DOTS = 64  # samples per axis, past which their dots would run together
+_CORNER_DOTS = 16  # those that a close-up of the first corner then shows
 _MAX_PIXELS = 256  # of a map's picture, per axis
 _LEFT, _WIDTH, _ROW, _GAP = 130, 870, 34, 8
 
@@ -82,25 +82,36 @@ class BoxPicture:
         outline = f"M{xs.min():.4f} {ys.min():.4f}H{xs.max():.4f}V{ys.max():.4f}H{xs.min():.4f}Z"
         lines = "".join(f"M{x:.4f} {ys.min():.4f}V{ys.max():.4f}" for x in xs)
         lines += "".join(f"M{xs.min():.4f} {y:.4f}H{xs.max():.4f}" for y in ys)
-        near = [range(math.floor(edges.min()) - 1, math.ceil(edges.max()) + 1) for edges in (ys, xs)]
-        whole = _panel(job, image, range(job.y.size), range(job.x.size), 0, 340, _stroke(outline, "#ffb000", 2))
-        close = _panel(job, image, near[0], near[1], 360, 560, _stroke(lines, "#ffb000", 1.5) + _dots(job, region))
-        return cls(number, job, region, svg(920, 585, whole + close))
+        bins, dots = _stroke(lines, "#ffb000", 1.5), ""
+        panels = _panel(job, image, range(job.y.size), range(job.x.size), (0, 0, 265), _stroke(outline, "#ffb000", 2))
+        if job.kind == Kind.ROI_ALIGN:
+            axes = [(job.y, region.y), (job.x, region.x)]
+            samples = [positions(grid, np.arange(axis.outputs * grid.samples)) for axis, grid in axes]
+            if max(map(len, samples)) <= MAX_DOTS:
+                dots = _dots(*samples)
+            else:
+                corner = [along[:_CORNER_DOTS] for along in samples]
+                panels += _panel(
+                    job, image, _around(corner[0]), _around(corner[1]), (0, 295, 265), bins + _dots(*corner)
+                )
+        panels += _panel(job, image, _around(ys), _around(xs), (290, 0, 560), bins + dots)
+        return cls(number, job, region, svg(850, 585, panels))
+
+
+def _around(places: NDArray[np.float64]) -> range:
+    return range(math.floor(places.min()) - 1, math.ceil(places.max()) + 1)
 
 
 def _bin_edges(job: Job, region: Region) -> list[NDArray[np.float64]]:
-    if job.kind == Kind.ROI_POOL:
-        return [np.union1d(walk.low, walk.high + 1).clip(0).astype(np.float64) for walk in walks(job, region)]
     axes = [(job.y, region.y), (job.x, region.x)]
+    if job.kind == Kind.ROI_POOL:  # its grid is of edges, and a bin takes every cell that it touches
+        return [positions(grid, np.arange(axis.outputs + 1)) - 0.5 for axis, grid in axes]
     return [positions(grid, np.arange(axis.outputs + 1) * grid.samples - 0.5) for axis, grid in axes]
 
 
-def _dots(job: Job, region: Region) -> str:
-    counts = job.y.outputs * region.y.samples, job.x.outputs * region.x.samples
-    if job.kind != Kind.ROI_ALIGN or max(counts) > MAX_DOTS:
-        return ""
-    ys, xs = positions(region.y, np.arange(counts[0])), positions(region.x, np.arange(counts[1]))
-    return _stroke("".join(f"M{x:.4f} {y:.4f}h0" for y in ys for x in xs), "#00d0ff", min(7, 250 / max(counts)))
+def _dots(ys: NDArray[np.float64], xs: NDArray[np.float64]) -> str:
+    path = "".join(f"M{x:.4f} {y:.4f}h0" for y in ys for x in xs)
+    return _stroke(path, "#00d0ff", min(6, 200 / max(len(ys), len(xs))))
 
 
 def _stroke(path: str, colour: str, width: float) -> str:
@@ -110,8 +121,9 @@ def _stroke(path: str, colour: str, width: float) -> str:
     )
 
 
-def _panel(job: Job, image: SourceImage, rows: range, columns: range, left: int, size: int, marks: str) -> str:
+def _panel(job: Job, image: SourceImage, rows: range, columns: range, place: tuple[int, int, int], marks: str) -> str:
     """Those cells, which may reach off the map, under marks that are measured in cells."""
+    left, top, size = place
     shown = [range(max(part.start, 0), min(part.stop, axis.size)) for part, axis in [(rows, job.y), (columns, job.x)]]
     if all(shown):
         y, x = (np.array(part[:: math.ceil(len(part) / _MAX_PIXELS)]) for part in shown)
@@ -127,7 +139,7 @@ def _panel(job: Job, image: SourceImage, rows: range, columns: range, left: int,
             f'href="data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"/>{marks}'
         )
     return (
-        f'<text x="{left}" y="14">rows {rows[0]} to {rows[-1]}, columns {columns[0]} to {columns[-1]}</text>'
-        f'<svg x="{left}" y="24" width="{size}" height="{size}" preserveAspectRatio="xMinYMin" '
+        f'<text x="{left}" y="{top + 14}">rows {rows[0]} to {rows[-1]}, columns {columns[0]} to {columns[-1]}</text>'
+        f'<svg x="{left}" y="{top + 24}" width="{size}" height="{size}" preserveAspectRatio="xMinYMin" '
         f'viewBox="{columns.start} {rows.start} {len(columns)} {len(rows)}">{marks}</svg>'
     )
