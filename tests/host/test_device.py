@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+import alignpool
+from alignpool.host.golden_backend import GoldenBackend
+from alignpool.spec.backend import Outcome
+from alignpool.spec.registers import Fault
+
+PLANE = np.zeros((1, 32, 32, 1), np.int8)
+
+
+@pytest.mark.parametrize("outcome", [Outcome(fault=Fault.READ_ERROR), Outcome(bad_box=True)])
+def test_a_fault_is_a_device_error(outcome):
+    backend = GoldenBackend(alignpool.Config())
+    backend.run = lambda descriptor: outcome
+    with pytest.raises(alignpool.DeviceError):
+        alignpool.Device(backend).clip(PLANE)
+
+
+def test_misuse():
+    with alignpool.open("golden") as device, pytest.raises(TypeError, match="activaton"):
+        device.clip(PLANE, activaton="relu")
+    with pytest.raises(alignpool.DeviceError, match="closed"):
+        device.clip(PLANE)
+    for options in [{"lanes": 5}, {"waves": "out.vcd"}]:
+        with pytest.raises(alignpool.InputError, match=next(iter(options))):
+            alignpool.open("golden", **options)
+
+
+def test_every_lane_works_on_one_channel():
+    with alignpool.open("sim") as sim:
+        sim.max_pool(PLANE, 2)
+        assert (sim.stats.jobs, sim.stats.words_written) == (1, 16 * 16 // 4)
+        sim.clip(PLANE)
+        assert (sim.stats.jobs, sim.stats.words_written) == (1, 32 * 32 // 4)
+
+
+@pytest.mark.parametrize(("kernel", "jobs"), [(5, 1), (9, 2), (13, 3)])
+def test_a_long_maximum_is_chained(golden, kernel, jobs):
+    golden.max_pool(np.zeros((1, 20, 20, 32), np.int8), kernel, 1, "same")
+    assert golden.stats.jobs == jobs
+
+
+@pytest.mark.parametrize("ends", [(-1, 3), (2, 9), (-5, -4), (0, 0)])
+@pytest.mark.parametrize("zero_point", [None, 0, -7])
+def test_dequantize_undoes_quantize(ends, zero_point):
+    x = np.linspace(*ends, 1000)
+    codes, scale, zero_point = alignpool.quantize(x, zero_point=zero_point)
+    assert np.abs(alignpool.dequantize(codes, scale, zero_point) - x).max() <= 0.501 * scale
+    assert not x.any() or codes.min() == -128 or codes.max() == 127
+
+
+def test_quantize_with_a_scale():
+    assert alignpool.quantize([0.25, 0.75, -1e30, 99], 0.5)[0].tolist() == [0, 2, -128, 127]
+    with pytest.raises(alignpool.InputError, match="NaN"):
+        alignpool.quantize([np.nan], 0.5)
