@@ -1,6 +1,6 @@
 """Compile example.c with the driver, and run it against the simulated RTL.
 
-The program's memory stands for a write-back cache: only `clean` and `invalidate` move bytes to and from the block's RAM.
+The program's memory stands for a write-back cache: only `clean` and `invalidate` reach the block's RAM.
 """
 
 import argparse

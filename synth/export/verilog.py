@@ -18,10 +18,10 @@ from alignpool.synth.tools import YOSYS, BuildError
 
 WAIVERS = {
     "DECLFILENAME": "all modules are in one file, so that the block is one file to add",
-    "WIDTHEXPAND": "Yosys leaves extending an operand to Verilog's rules; Amaranth has fixed every width",
-    "WIDTHTRUNC": "Yosys writes `x == 0` as `! x`, and assigns only those bits of a sum that are used",
+    "WIDTH": "Yosys writes `x == 0` as `! x`, and lets Verilog extend or cut operands to widths that Amaranth fixed",
     "UNUSEDSIGNAL": "units share one descriptor and one set of payloads, and each reads only the bits it needs",
     "CMPCONST": "a comparison made once per lane, or against a limit of the build, is constant in some copies",
+    "UNOPTFLAT": "some bits of a vector feed other bits of it; Yosys' `check` shows that no bit depends on itself",
 }
 
 # With multiplexers in place of `if` and `case`, an unknown condition gives an unknown result: simulation hides no X.
@@ -69,7 +69,7 @@ def verilog(config: Config) -> Verilog:
         *(f"/* verilator lint_off {rule} */  // {reason}" for rule, reason in WAIVERS.items()),
         "",
         (folder / "shell.v").read_text(),
-        (folder / "design.v").read_text(),
+        (folder / "design.v").read_text().partition("\n")[2].lstrip(),  # less the banner, which names Yosys' own paths
         "/* verilator lint_restore */\n",
     ]
     return Verilog("\n".join(lines), [RamUse(*ram) for ram in json.loads((folder / "rams.json").read_text())])

@@ -78,10 +78,11 @@ def test_the_register_page_is_current():
 @pytest.mark.slow
 @pytest.mark.parametrize("build", BUILDS)
 def test_lint(tmp_path, build):
-    """Verilator, Icarus and Yosys all take it without a word."""
+    """Verilator, Icarus and Yosys all take it without a word, and no input reaches an output within a cycle."""
     export(BUILDS[build], tmp_path)
     for command in (["verilator", "--lint-only", "-Wall"], ["iverilog", "-g2005", "-Wall", "-tnull"]):
         result = subprocess.run([*command, RTL], cwd=tmp_path, capture_output=True, text=True)
         assert (result.returncode, result.stderr) == (0, "")
     script = f"read_verilog {RTL}; hierarchy -check -top alignpool; proc; flatten; opt_clean; check -assert"
+    script += "; select -assert-none t:$dlatch t:$adff; select -assert-none i:* %co*:-$dff o:* %i"
     assert (YOSYS.run(tmp_path, "-q", "-p", script), YOSYS.log(tmp_path).read_text()) == (0, "")
