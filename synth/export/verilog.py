@@ -27,7 +27,7 @@ WAIVERS = {
 # With multiplexers in place of `if` and `case`, an unknown condition gives an unknown result: simulation hides no X.
 _PASSES = (
     "read_rtlil design.il; proc -norom; pmuxtree; setattr -unset init w:*; opt_expr -keepdc; opt_merge; opt_clean; "
-    "wreduce -keepdc; opt_clean -purge; write_verilog -noattr design.v"
+    f"wreduce -keepdc; opt_clean -purge; hierarchy -top {INNER}; write_verilog -noattr design.v"
 )
 
 

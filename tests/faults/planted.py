@@ -35,7 +35,7 @@ PLANTED = {
         "third_factor", "y_rom.mantissa, x_rom.mantissa", "y_rom.mantissa, y_rom.mantissa", "hdl/test_requantiser.py"
     ),
     "a multiplier drops a bit": Planted(
-        "multiplier", "registered(m, b,", "registered(m, b | 1,", "hdl/test_bilinear_mac.py"
+        "multiplier", "multiplier.b.eq(b)", "multiplier.b.eq(b | 1)", "hdl/test_bilinear_mac.py"
     ),
     # Coordinates and the walk.
     "an image one past the last is accepted": Planted("coordinate_scaler", ">= boxes.images", "> boxes.images"),
@@ -91,8 +91,10 @@ PLANTED = {
     "the window can move while busy": Planted(
         "registers", "~chain.busy & ~chain.start,", "1,", "faults/test_write_window.py"
     ),
-    # Only a four-state simulator sees these two.
-    "a valid bit has no reset": Planted("queues", "filled = Signal()", "filled = Signal(reset_less=True)", VERILOG),
+    # Unknown state.
+    "a valid bit has no reset": Planted(
+        "queues", "Signal(range(self._depth)), Signal()", "Signal(range(self._depth)), Signal(reset_less=True)", VERILOG
+    ),
     "the MAC multiplies an unloaded cell by 0": Planted(
         "bilinear_mac", "low = zero_unless(m, self.pair,", "low = registered(m,", VERILOG
     ),
