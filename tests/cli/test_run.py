@@ -84,6 +84,8 @@ def test_image_ids_give_the_batch_order():
         ("x.npy", "PK cut short", "cannot be read"),
         ("b.csv", "1,2,3,4\n1,2,3\n", "line 2"),
         ("b.csv", "1,2,3\n", "line 1"),
+        ("b.csv", "0,1,2,8,\n0,0,0,4,\n", "lacks y2"),
+        ("b.csv", "batch,x1,y1,x2\n0,1,2,8\n", "header must name"),
         ("b.csv", "no boxes here\n", "line 1"),
         ("b.csv", "x1,y1,x2,y2\n1,2,,4\n", "line 2"),
         ("b.csv", "0,1,2,3\n1,1,5,5\n", "column numbers"),

@@ -8,10 +8,10 @@ from tests.operators import draws
 pytestmark = pytest.mark.torch
 
 
-def planes(rng, *sides):
+def planes(rng, *sides, dtype=None):
     import torch
 
-    x = draws.noise(rng, 2, 5, *(sides or draws.pair(rng, 19, 30)))
+    x = draws.noise(rng, 2, 5, *(sides or draws.pair(rng, 19, 30)), dtype=dtype)
     return x, torch.tensor(x, dtype=torch.float64)
 
 
@@ -44,7 +44,9 @@ def test_multiscale(device):
     from torchvision import ops
 
     for rng in draws.seeded(10):
-        maps, reals = zip(*(planes(rng, 256 // stride, 320 // stride) for stride in (4, 8, 16, 32)), strict=True)
+        maps, reals = zip(
+            *(planes(rng, 256 // stride, 320 // stride, dtype=np.int8) for stride in (4, 8, 16, 32)), strict=True
+        )
         boxes = [rois(rng, 256, 320)[:, 1:] for _ in range(2)]
         pooler = ops.MultiScaleRoIAlign(list("abcd"), 7, 2, canonical_scale=64)
         expected = pooler(dict(zip("abcd", reals, strict=True)), boxes, [(256, 320)] * 2).numpy()

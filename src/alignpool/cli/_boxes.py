@@ -116,6 +116,11 @@ def _from_table(text: str, image_ids: Sequence[str]) -> list[list[float]]:
     rows = rows[titles:]
     if rows and [cell for cell in rows[0][1] if cell] in (list("0123"), list("01234")):
         raise InputError(f"{rows[0][0]} is either a box or column numbers; add or use the header x1,y1,x2,y2")
+    if rows and not any(map(_is_number, rows[0][1])):
+        raise InputError(f"{rows[0][0]}: the header must name x1, y1, x2, y2, or x, y, width, height")
+    open_ended = re.search(r"[,;\t|]\s*\Z", text) is not None
+    if rows and open_ended and all(len(cells) == 4 and cells[0].isdecimal() for _, cells in rows):
+        raise InputError(f"{rows[-1][0]} ends in an empty cell, so it is a box or lacks y2; add the header x1,y1,x2,y2")
     for where, cells in rows:
         if len(cells) not in (4, 5) or len(cells) != len(rows[0][1]):
             raise InputError(f"{where} has {len(cells)} values; without a header, every row is [image,] x1, y1, x2, y2")
