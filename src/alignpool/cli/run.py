@@ -84,7 +84,7 @@ def _option(keyword: str) -> str:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser._negative_number_matcher = re.compile(r"-\d")  # type: ignore[attr-defined]  # so that `--clip -5,5` parses
+    parser._negative_number_matcher = re.compile(r"-\d")  # so that `--clip -5,5` parses
     parser.add_argument("operator", metavar="OP", type=lambda text: text.replace("-", "_"), choices=OPERATORS,
                         help=", ".join(OPERATORS))  # fmt: skip
     parser.add_argument("inputs", metavar="INPUT", type=Path, nargs="+", help="a .npy or .npz; several for a pyramid")
