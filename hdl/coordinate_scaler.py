@@ -23,7 +23,7 @@ SETTLE = 3  # cycles for a side, or a factor from the ROM, to reach the multipli
 
 
 class Step(enum.Enum, shape=4):  # type: ignore[call-arg]
-    """All steps from IMAGE to SPACING are one multiplication each."""
+    """All steps from IMAGE to SPACING are one multiplication each; from COUNT on, by a factor from the ROM."""
 
     WAIT = 0
     LOAD = 1  # a word of the box
@@ -122,11 +122,10 @@ class CoordinateScaler(wiring.Component):
         reciprocal = registered(m, rom.mantissa, "reciprocal")
         scale = registered(m, self._of_axis(boxes.y_scale, boxes.x_scale), "scale")
         scale = Mux(measuring, 1 << formats.SCALE_FRACTION, scale)
-        divides = registered(m, step.as_value() >= Step.COUNT.value, "divides")
-        is_image, is_corner, is_spacing = (
-            registered(m, step == which, f"is_{which.name.lower()}")
-            for which in (Step.IMAGE, Step.CORNER, Step.SPACING)
-        )
+        divides = registered(m, step.as_value() >= Step.COUNT, "divides")
+        is_image = registered(m, step == Step.IMAGE, "is_image")
+        is_corner = registered(m, step == Step.CORNER, "is_corner")
+        is_spacing = registered(m, step == Step.SPACING, "is_spacing")
         of_word = Mux(
             is_image, word[:16].shift_left(POSITION_FRACTION), word.shift_left(POSITION_FRACTION - BOX_FRACTION)
         )
@@ -142,7 +141,7 @@ class CoordinateScaler(wiring.Component):
         m.d.sync += countdown.eq(countdown >> 1)
         m.d.comb += multiplier.start.eq(countdown[0] & (step != Step.WIDTH))
 
-        def enter(following: Step, delay: int = SETTLE) -> None:
+        def enter(following: Any, delay: int = SETTLE) -> None:
             m.d.sync += [step.eq(following), countdown.eq(1 << delay)]
 
         def load(*, on_x: Any, second: bool) -> None:

@@ -3,12 +3,12 @@
 Call these outside any `m.If`, which would become a part of the register's enable.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 from amaranth.hdl import Module, Signal, Value, ValueCastable
 from amaranth.lib import data, stream
 
-Operand = Value | ValueCastable
+Operand: TypeAlias = Value | ValueCastable
 
 
 def flow(**members: object) -> stream.Signature:

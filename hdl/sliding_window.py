@@ -62,7 +62,7 @@ class SlidingWindow(wiring.Component):
             ]
             while len(terms) > 1:
                 name = f"of{len(terms)}_{lane}"
-                pairs = [self._combine(m, *terms[i : i + 2], f"{name}_{i}") for i in range(0, len(terms) - 1, 2)]
+                pairs = [self._combine(m, terms[i], terms[i + 1], f"{name}_{i}") for i in range(0, len(terms) - 1, 2)]
                 terms = pairs + [registered(m, odd, f"{name}_odd", cycles=2) for odd in terms[2 * len(pairs) :]]
             m.d.comb += sample.eq(terms[0])
         return m
