@@ -4,6 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from alignpool import InputError
 from alignpool.cli import main
 from alignpool.cli._boxes import read_boxes
 
@@ -59,6 +60,9 @@ def test_npz_carries_the_quantisation():
     [
         ("b.csv", "1.5,2,8,9\n\n0, 0, 4, 11,\n"),
         ("b.txt", "# from savetxt\n1.5e0  2 8 9\n 0 0 4 11"),
+        ("b.txt", "# x1 y1 x2 y2 score\n1.5 2 8 9 1\n0 0 4 11 1"),
+        ("b.csv", "#my boxes\n########\n1.5,2,8,9\n# 1,1,2,2\n0,0,4,11\n"),
+        ("b.csv", "#,x1,y1,x2,y2\n1,1.5,2,8,9\n#,x1,y1,x2,y2\n2,0,0,4,11\n"),
         ("b.CSV", "\ufeffMy boxes\r\n;;;\r\nX1;Y1;X2;Y2\r\n1,5;2;8;9\r\n0;0;4;11\r\n"),
         ("b.csv", ',label,y_min,x_min,y_max,x_max\n0,"a, b",2,1.5,9,8\n1,c,0,0,11,4\n'),
         ("b.tsv", "x\ty\twidth\theight\n1.5\t2\t6.5\t7\n0\t0\t4\t11\n"),
@@ -75,6 +79,10 @@ def test_box_files(name, text):
 def test_image_ids_give_the_batch_order():
     Path("b.json").write_text(json.dumps([*COCO, {"image_id": 4, "bbox": [1, 1, 1, 1]}]))
     assert read_boxes(Path("b.json"), ["4", "9"]) == [[1, *BOXES[0]], [1, *BOXES[1]], [0, 1, 1, 2, 2]]
+    Path("b.csv").write_text("image,x1,y1,x2,y2\n9,1,2,3,4\n4,5,6,7,8\n")
+    assert read_boxes(Path("b.csv"), ["4"]) == [[0, 5, 6, 7, 8]]
+    with pytest.raises(InputError, match="once"):
+        read_boxes(Path("b.csv"), ["4", "4"])
 
 
 @pytest.mark.parametrize(
@@ -89,6 +97,13 @@ def test_image_ids_give_the_batch_order():
         ("b.csv", "no boxes here\n", "line 1"),
         ("b.csv", "x1,y1,x2,y2\n1,2,,4\n", "line 2"),
         ("b.csv", "0,1,2,3\n1,1,5,5\n", "column numbers"),
+        ("b.csv", "1,2,3,4\n#N/A,2,3,4\n", "line 2 starts with '#N/A'"),
+        ("b.csv", "#DIV/0!,,,\n1,2,3,4\n", "line 1 starts with '#DIV/0!'"),
+        ("b.csv", "x1;y1;x2;y2\n1;2;3;4\n#NV;#NV;#NV;#NV\n", "line 3"),
+        ("b.csv", "colour,x1,y1,x2,y2\n#ff0000,1,2,3,4\n", "line 2"),
+        ("b.csv", "x1 (px),y1,x2,y2,x1 (mm)\n1,2,3,4,0\n", "x1 twice"),
+        ("b.csv", "batch,x1,y1,x2,y2\n0,1,2,3,4\n#N/A,1,2,3,4\n", "line 3"),
+        ("b.csv", "x1,y1,x2,y2,batch\n1,2,3,4,0\n1,2,3,4,#N/A\n", "others have '#N/A'"),
         ("b.json", "[[1,2,3,4]", "b.json"),
         ("b.json", json.dumps([{"bbox": [1, 2, 3, 4]}]), "image_id"),
         ("b.json", json.dumps([*COCO, {"image_id": 4, "bbox": [1, 1, 1, 1]}]), "--image-id"),

@@ -4,6 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,11 @@ SIZED = [
 ]
 BATCH_INDEX = ("batch", "batchindex", "batchidx", "batchid", "image", "imageindex", "imageidx", "img")
 IMAGE_NAME = ("imageid", "filename", "file", "imagename")
+SPREADSHEET_ERROR = re.compile(r"#(N/A|[^\sa-z]+[!?])")
+OPENING_LINES = 1000  # these decide the separator and hold the header
 
 Record = dict[str, Any]
+Row = tuple[str, list[str]]  # where it stands, and its cells
 
 
 def _key(name: str) -> str:
@@ -31,7 +35,7 @@ def _key(name: str) -> str:
 
 def _number(cell: object, where: str) -> float:
     text = str(cell).strip().replace("−", "-")
-    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
+    if "," in text and re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
         raise InputError(f"{where}: {cell!r} has either a decimal comma or a thousands separator; write it without")
     try:
         return float(text.replace(",", "."))
@@ -50,7 +54,7 @@ def _coordinate_names(names: Any) -> tuple[str, ...] | None:
 def _corners(record: Record, where: str) -> list[float]:
     if not (names := _coordinate_names(record)):
         raise InputError(f"{where}: a box needs x1, y1, x2, y2, or x, y, width, height, or COCO's bbox and image_id")
-    x, y, right, bottom = (_number(record[name], where) for name in names)
+    x, y, right, bottom = [_number(record[name], where) for name in names]
     return [x, y, right, bottom] if names in CORNERS else [x, y, x + right, y + bottom]
 
 
@@ -60,13 +64,15 @@ def _from_records(records: list[tuple[str, Record]], image_ids: Sequence[str]) -
     for where, record in records:
         index = next((record[key] for key in BATCH_INDEX if key in record), None)
         name = next((record[key] for key in IMAGE_NAME if key in record), None)
-        if index is not None and _is_number(str(index)):
+        if index is not None and _is_number(str(index)) and not image_ids:
             rows.append([_number(index, where), *_corners(record, where)])
             continue
         name = str(index if name is None else name)
         names.add(name)
         if not image_ids or name in image_ids:
             rows.append(([image_ids.index(name)] if image_ids else []) + _corners(record, where))
+    if len({len(row) for row in rows}) > 1:
+        raise InputError(f"some boxes have a batch index, but others have {min(names)!r}")
     if not image_ids and len(names) > 1:
         raise InputError(f"its boxes lie on {len(names)} images, such as {min(names)!r}; choose with --image-id")
     if records and (missing := [name for name in image_ids if name not in names]):
@@ -90,28 +96,44 @@ def _from_json(text: str, image_ids: Sequence[str]) -> Any:
     return _from_records(records, image_ids)
 
 
-def _split(lines: list[str], delimiter: str) -> list[tuple[str, list[str]]]:
-    """The rows that are not empty, without empty cells at their end."""
+def _is_comment(line: str, cells: list[str]) -> bool:
+    """Whether the line is surely a comment. "#N/A,2,3,4" and "#7,1,2,3,4" may be boxes, and must not just vanish."""
+    if not line.lstrip().startswith("#") or _coordinate_names(list(map(_key, cells))):
+        return False
+    like_a_box = len(cells) >= 4 and any(_is_number(cell) or cell.startswith("#") for cell in cells[1:])
+    return line.split()[0] == "#" or not (like_a_box or SPREADSHEET_ERROR.fullmatch(cells[0]))
+
+
+def _split(lines: list[tuple[int, str]], delimiter: str) -> list[Row]:
+    """The rows that are neither empty nor comments, without empty cells at their end."""
     rows = []
-    for number, line in enumerate(lines, 1):
+    for number, line in lines:
         line = " ".join(line.split()) if delimiter == " " else line
         cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
         while cells and not cells[-1]:
             cells.pop()
-        if cells and (not cells[0].startswith("#") or _coordinate_names(list(map(_key, cells)))):
-            rows.append((f"line {number}", cells))
+        if cells and not _is_comment(line, cells):
+            marked = delimiter == " " and cells[0] == "#"  # numpy's mark before a header is no column
+            rows.append((f"line {number}", cells[marked:]))
     return rows
 
 
+def _refuse_marked(rows: list[Row]) -> None:
+    for where, cells in rows:
+        if cells[0].startswith("#"):
+            raise InputError(f"{where} starts with {cells[0]!r}; mend that cell, or start a comment with '# '")
+
+
 def _from_table(text: str, image_ids: Sequence[str]) -> list[list[float]]:
-    lines = text.splitlines()
+    lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip()]
     # Of separators that serve equally well the first wins: "1,5;2,5;3,5;4,5" has decimal commas.
-    rows = max((_split(lines, d) for d in ";\t|, "), key=lambda rows: sum(len(cells) >= 4 for _, cells in rows))
-    for delimiter in ";\t|, ":
-        split = _split(lines, delimiter)
-        for start, (_, cells) in enumerate(split):
-            if _coordinate_names(names := list(map(_key, cells))):
-                return _from_records(_named(names, split[start + 1 :]), image_ids)
+    openings = {delimiter: _split(lines[:OPENING_LINES], delimiter) for delimiter in ";\t|, "}
+    for delimiter, opening in openings.items():
+        for start, (_, cells) in enumerate(opening):
+            if len(cells) >= 4 and _coordinate_names(names := list(map(_key, cells))):
+                return _from_records(_named(names, _split(lines, delimiter)[start + 1 :]), image_ids)
+    rows = _split(lines, max(openings, key=lambda delimiter: sum(len(cells) >= 4 for _, cells in openings[delimiter])))
+    _refuse_marked(rows)
     titles = next((n for n, (_, cells) in enumerate(rows) if _is_number(cells[0]) or len(cells) >= 4), 0)
     rows = rows[titles:]
     if rows and [cell for cell in rows[0][1] if cell] in (list("0123"), list("01234")):
@@ -127,16 +149,21 @@ def _from_table(text: str, image_ids: Sequence[str]) -> list[list[float]]:
     return [[_number(cell, where) for cell in cells] for where, cells in rows]
 
 
-def _named(names: list[str], rows: list[tuple[str, list[str]]]) -> list[tuple[str, Record]]:
+def _named(names: list[str], rows: list[Row]) -> list[tuple[str, Record]]:
+    if twice := [name for name in _coordinate_names(names) or () if names.count(name) > 1]:
+        raise InputError(f"the header names {twice[0]} twice; rename the column that does not hold the boxes")
+    rows = [(where, cells) for where, cells in rows if _key(cells[-1]) != names[-1] or list(map(_key, cells)) != names]
+    _refuse_marked(rows)
     for where, cells in rows:
         if len(cells) > len(names):
             raise InputError(f"{where} has {len(cells)} values, but the header has {len(names)}")
-    padded = [(where, cells + [""] * (len(names) - len(cells))) for where, cells in rows]
-    return [(where, dict(zip(names, cells, strict=True))) for where, cells in padded if list(map(_key, cells)) != names]
+    return [(where, dict(zip_longest(names, cells, fillvalue=""))) for where, cells in rows]
 
 
 def read_boxes(path: Path, image_ids: Sequence[str] = ()) -> Any:
     """Boxes in a form that the API takes. `image_ids` names the images of the batch, for files that have several."""
+    if len(set(image_ids)) < len(image_ids):
+        raise InputError(f"--image-id is {list(image_ids)}; name each image once")
     if path.suffix.lower() in (".npy", ".npz"):
         arrays = read_arrays(path)
         if "boxes" not in arrays and len(arrays) != 1:
