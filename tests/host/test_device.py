@@ -27,6 +27,16 @@ def test_misuse():
             alignpool.open("golden", **options)
 
 
+def test_a_pyramid_of_one_map_takes_lists_of_one(golden):
+    keywords = {"aligned": True, "input_scale": [0.5], "input_zero_point": [-8], "output_scale": 1}
+    assert golden.multiscale_roi_align([PLANE], [[0, 0, 4, 4]], 1, [1], **keywords).item() == -4
+
+
+def test_a_result_larger_than_any_memory_is_refused(golden):
+    with pytest.raises(alignpool.InputError, match="memory"):
+        golden.adaptive_max_pool(np.broadcast_to(np.int8(0), (1 << 20, 1, 1, 8192)), 4096)
+
+
 def test_every_lane_works_on_one_channel():
     with alignpool.open("sim") as sim:
         sim.max_pool(PLANE, 2)

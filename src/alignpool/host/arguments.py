@@ -112,8 +112,9 @@ def tensor(name: str, value: object, layout: str) -> Codes:
 
 def result(shape: tuple[int, ...], dtype: np.dtype[Any], layout: str) -> tuple[Codes, NDArray[np.uint8]]:
     """A new contiguous tensor in the caller's layout, and its bytes in NHWC order."""
-    if layout == "NHWC":
-        tensor = np.empty(shape, dtype)
-        return tensor, tensor.view(np.uint8)
-    tensor = np.empty((shape[0], shape[3], shape[1], shape[2]), dtype)
-    return tensor, tensor.view(np.uint8).transpose(0, 2, 3, 1)
+    order = (0, 3, 1, 2) if layout == "NCHW" else (0, 1, 2, 3)
+    try:
+        tensor = np.empty([shape[axis] for axis in order], dtype)
+    except MemoryError as error:
+        raise InputError(f"the result does not fit this computer's memory: {error}") from error
+    return tensor, tensor.view(np.uint8).transpose(np.argsort(order))

@@ -73,13 +73,15 @@ def per_level(name: str, value: Any, count: int) -> list[Any]:
     return list(value)
 
 
+def _shared_or_per_level(name: str, value: Any, count: int) -> list[Any]:
+    values = list(value) if arguments.is_sequence(value) else [value]
+    return values * count if len(values) == 1 else per_level(name, value, count)
+
+
 def quantisations(common: Common, count: int) -> list[Common]:
     """`common` for each map of a pyramid, with its own input scale and zero point."""
     given: dict[str, Any] = {name: common.get(name, default) for name, default in _INPUT_DEFAULTS.items()}
-    scales, zero_points = (
-        per_level(name, value, count) if arguments.is_sequence(value) and len(value) != 1 else [value] * count
-        for name, value in given.items()
-    )
+    scales, zero_points = (_shared_or_per_level(name, value, count) for name, value in given.items())
     for name, values in [("scale", scales), ("zero_point", zero_points)]:
         if common.get(f"output_{name}") is None and not all(np.array_equal(value, values[0]) for value in values):
             raise InputError(f"input_{name} differs between the maps, so output_{name} is required")
