@@ -61,7 +61,6 @@ def drive_clock(m: Module, platform: Any, domain: ClockDomain, mhz: int) -> None
     locked = Signal()
     pll = _ice40_pll if isinstance(platform, SiliconBluePlatform) else _ecp5_pll
     pll(m, platform.request(platform.default_clk, dir="-"), in_mhz, mhz, domain.clk, locked)
-    platform.add_clock_constraint(domain.clk, mhz * 1e6)
 
     m.domains.settle = settle = ClockDomain(local=True)
     m.submodules.lock_synchroniser = cdc.FFSynchronizer(~locked, settle.rst, o_domain="settle", init=1)
