@@ -10,10 +10,9 @@ from numpy.typing import ArrayLike
 
 from alignpool.host import arguments, geometry, levels, numerics, pooling, regions
 from alignpool.host.arguments import Codes
-from alignpool.host.golden_backend import GoldenBackend
 from alignpool.host.numerics import Common
 from alignpool.host.session import Session, Stats
-from alignpool.host.windows import Windows
+from alignpool.host.windows import Windows, identity
 from alignpool.spec.backend import Backend
 from alignpool.spec.config import LANE_COUNTS, Config
 from alignpool.spec.descriptor import Boxes, Kind
@@ -162,7 +161,8 @@ class Device:
 
     def clip(self, input: ArrayLike, **common: Unpack[Common]) -> Codes:
         """Requantisation, activation and clipping alone."""
-        return self.max_pool(input, 1, **common)
+        x = arguments.tensor("input", input, _layout(common))
+        return self._run_windows(x, [identity(size) for size in x.shape[1:3]], common)
 
     def _new_session(self) -> Session:
         if self._closed:
@@ -213,11 +213,16 @@ def open(
     """
     if not isinstance(device, str | os.PathLike):
         arguments.refuse("device", device, "'golden', 'sim', or a board's serial port")
-    if device != "sim" and (given := [name for name, value in options.items() if value is not None]):
+    if not isinstance(config, Config | None):
+        arguments.refuse("config", config, "an alignpool.Config")
+    given = [name for name, value in options.items() if value is not None and value is not False]
+    if given and device != "sim":
         raise InputError(f"{given[0]} is an option of the device 'sim', not of {os.fspath(device)!r}")
     if device in ("golden", "sim"):
         config = config or Config(lanes=arguments.integer("lanes", lanes, LANE_COUNTS[0], LANE_COUNTS[-1]))
         if device == "golden":
+            from alignpool.host.golden_backend import GoldenBackend
+
             return Device(GoldenBackend(config))
         from alignpool.trace import open_simulator
 

@@ -20,9 +20,11 @@ def test_a_fault_is_a_device_error(outcome):
 def test_misuse():
     with alignpool.open("golden") as device, pytest.raises(TypeError, match="activaton"):
         device.clip(PLANE, activaton="relu")
+    with alignpool.open("golden", check=False) as device, pytest.raises(TypeError, match="stride"):
+        device.clip(PLANE, stride=2)
     with pytest.raises(alignpool.DeviceError, match="closed"):
         device.clip(PLANE)
-    for options in [{"lanes": 5}, {"waves": "out.vcd"}]:
+    for options in [{"lanes": 5}, {"waves": "out.vcd"}, {"config": 4}]:
         with pytest.raises(alignpool.InputError, match=next(iter(options))):
             alignpool.open("golden", **options)
 
@@ -30,6 +32,11 @@ def test_misuse():
 def test_a_pyramid_of_one_map_takes_lists_of_one(golden):
     keywords = {"aligned": True, "input_scale": [0.5], "input_zero_point": [-8], "output_scale": 1}
     assert golden.multiscale_roi_align([PLANE], [[0, 0, 4, 4]], 1, [1], **keywords).item() == -4
+
+
+def test_a_pyramid_names_the_scale_that_refuses_a_box(golden):
+    with pytest.raises(alignpool.InputError, match="largest of spatial_scales"):
+        golden.multiscale_roi_align([PLANE, PLANE], [[0, 0, 10000, 10000]], 2, [2, 1 / 64], aligned=True)
 
 
 def test_a_result_larger_than_any_memory_is_refused(golden):

@@ -79,7 +79,8 @@ def table(boxes: Any, batch: int) -> Reals:
             rows = np.column_stack([np.zeros(len(rows)), rows])
     _refuse_any(rows, ~np.isfinite(rows), "every value must be finite")
     image = rows[:, 0]
-    _refuse_any(rows, (image % 1 != 0) | (image < 0) | (image >= batch), f"the batch index must be 0 to {batch - 1}")
+    rule = f"the batch index must be 0 to {batch - 1}" if batch else "the batch has no images"
+    _refuse_any(rows, (image % 1 != 0) | (image < 0) | (image >= batch), rule)
     return rows
 
 
@@ -106,7 +107,8 @@ def encode(rows: Reals, jobs: Sequence[Job], scales: tuple[float, float], expone
     corners = rows[:, 1:].reshape(-1, 2, 2)
     limit = f"a coordinate must be within ±{formats.MAX_COORDINATE}"
     _refuse_any(rows, np.abs(corners) > formats.MAX_COORDINATE, limit)
-    _refuse_any(rows, np.abs(corners) * scales[::-1] > formats.MAX_COORDINATE, f"{limit} after scaling, too")
+    scaled_limit = f"{limit} after scaling, too" + (" (by the largest of spatial_scales)" if len(jobs) > 1 else "")
+    _refuse_any(rows, np.abs(corners) * scales[::-1] > formats.MAX_COORDINATE, scaled_limit)
     if jobs[0].boxes.aligned or jobs[0].boxes.levelled:
         _refuse_any(rows, corners[:, 1] < corners[:, 0], "it is inverted; x2 and y2 must be at least x1 and y1")
     words = np.floor(np.ldexp(corners, np.add(exponents[::-1], formats.BOX_FRACTION)) + 0.5).astype(np.int64)

@@ -10,7 +10,8 @@ import numpy as np
 from alignpool.host import planner
 from alignpool.host.geometry import flat_shape
 from alignpool.host.passes import Pass, estimate_cycles, max_passes
-from alignpool.host.session import CHAIN_CYCLES, Session, Shape, dense, progress
+from alignpool.host.progress import progress
+from alignpool.host.session import CHAIN_CYCLES, Session, Shape, dense
 from alignpool.host.windows import Windows, halves, identity
 from alignpool.spec.backend import Bytes
 from alignpool.spec.descriptor import Job
@@ -169,10 +170,10 @@ def _packed(layer: Layer) -> Layer:
 
 def _run_in_parts(layer: Layer) -> None:
     parts = list(layer.parts())  # all of them first, so that a refusal comes before any work
-    with progress(sum(part.cycles for part in parts)) as bar:
+    with progress(sum(part.cycles for part in parts)) as advance:
         for part in parts:
             part.run()
-            bar.update(part.cycles)
+            advance(part.cycles)
 
 
 def _run_flat(layer: Layer) -> None:

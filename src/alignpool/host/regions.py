@@ -6,12 +6,12 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from alignpool.host import planner
 from alignpool.host.boxes import BoxList, Reals
 from alignpool.host.levels import Level
-from alignpool.host.session import CHAIN_CYCLES, Session, Shape, progress
+from alignpool.host.progress import Advance, progress
+from alignpool.host.session import CHAIN_CYCLES, Session, Shape
 from alignpool.spec.backend import Bytes
 from alignpool.spec.descriptor import Job, Kind, Tensor
 from alignpool.spec.errors import InputError
@@ -152,7 +152,7 @@ class Head:
             words = np.column_stack([boxes.images, words])
         return words.astype("<i4").reshape(-1).view(np.uint8)
 
-    def run(self, bar: tqdm) -> None:
+    def run(self, advance: Advance) -> None:
         session, most = self.session, self.most_boxes
         session.release()
         boxes_address, target = session.allocate(most * BOX_BYTES), session.reserve(self.result_shape(most))
@@ -165,12 +165,12 @@ class Head:
             session.backend.write(boxes_address, self._box_bytes(boxes))
             session.run([replace(job, items=len(boxes)) for job in jobs])
             self.target[boxes.places] = session.download(target, self.result_shape(len(boxes)))
-            bar.update(int(spent[stop] - spent[start]))
+            advance(spent[stop] - spent[start])
             start = stop
 
 
 def run(head: Head) -> None:
     parts = list(head.parts())  # all of them first, so that a refusal comes before any work
-    with progress(sum(part.cycles().sum() for part in parts)) as bar:
+    with progress(sum(part.cycles().sum() for part in parts)) as advance:
         for part in parts:
-            part.run(bar)
+            part.run(advance)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from tqdm import tqdm
 
 from alignpool.host.windows import ceil_div
 from alignpool.spec.backend import Backend, Bytes
@@ -26,11 +25,6 @@ class Stats:
     words_read: int = 0
     words_written: int = 0
     jobs: int = 0
-
-
-def progress(cycles: float) -> tqdm:
-    """A bar that shows only on a terminal, and only once the work has lasted a second."""
-    return tqdm(total=cycles, disable=None, delay=1, leave=False, bar_format="{l_bar}{bar}| {elapsed}<{remaining}")
 
 
 def dense(address: int, shape: Shape) -> Tensor:
