@@ -76,6 +76,22 @@ def test_box_files(name, text):
     assert read_boxes(Path(name)) == BOXES
 
 
+def test_a_map_without_a_zero_point_has_zero(golden):
+    np.savez("p2.npz", input=X, spatial_scale=1)
+    np.savez("p3.npz", input=X, spatial_scale=0.5, zero_point=4)
+    line = "multiscale_roi_align p2.npz p3.npz --boxes boxes.npy --output-size 2 --aligned --output-zero-point 0"
+    assert run(line) == 0
+    assert np.array_equal(np.load("y.npy"), golden.roi_align(X, BOXES, 2, aligned=True))
+
+
+@pytest.mark.parametrize("options", ["--boxes boxes.npy", "--boxes b.json", "--boxes b.csv", ""])
+def test_image_id_is_never_ignored(options, capsys):
+    Path("b.json").write_text(json.dumps(BOXES))
+    np.savetxt("b.csv", BOXES, delimiter=",")
+    assert run(f"roi_pool x.npy --output-size 2 {options} --image-id 3") == 1
+    assert "--image-id needs" in capsys.readouterr().err
+
+
 def test_image_ids_give_the_batch_order():
     Path("b.json").write_text(json.dumps([*COCO, {"image_id": 4, "bbox": [1, 1, 1, 1]}]))
     assert read_boxes(Path("b.json"), ["4", "9"]) == [[1, *BOXES[0]], [1, *BOXES[1]], [0, 1, 1, 2, 2]]
@@ -104,6 +120,7 @@ def test_image_ids_give_the_batch_order():
         ("b.csv", "x1 (px),y1,x2,y2,x1 (mm)\n1,2,3,4,0\n", "x1 twice"),
         ("b.csv", "batch,x1,y1,x2,y2\n0,1,2,3,4\n#N/A,1,2,3,4\n", "line 3"),
         ("b.csv", "x1,y1,x2,y2,batch\n1,2,3,4,0\n1,2,3,4,#N/A\n", "others have '#N/A'"),
+        ("b.json", "5", "list of boxes"),
         ("b.json", "[[1,2,3,4]", "b.json"),
         ("b.json", json.dumps([{"bbox": [1, 2, 3, 4]}]), "image_id"),
         ("b.json", json.dumps([*COCO, {"image_id": 4, "bbox": [1, 1, 1, 1]}]), "--image-id"),

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from alignpool.cli._files import read_arrays
 from alignpool.spec.errors import InputError
@@ -25,6 +25,7 @@ IMAGE_NAME = ("imageid", "filename", "file", "imagename")
 SPREADSHEET_ERROR = re.compile(r"#(N/A|[^\sa-z]+[!?])")
 OPENING_LINES = 1000  # these decide the separator and hold the header
 
+Rows = TypeVar("Rows")
 Record = dict[str, Any]
 Row = tuple[str, list[str]]  # where it stands, and its cells
 
@@ -80,13 +81,24 @@ def _from_records(records: list[tuple[str, Record]], image_ids: Sequence[str]) -
     return rows
 
 
+def _unnamed(rows: Rows, image_ids: Sequence[str]) -> Rows:
+    """Rows of bare numbers, from which `--image-id` would seem to choose but cannot."""
+    if image_ids:
+        raise InputError("--image-id needs boxes that name their image_id, filename or image")
+    return rows
+
+
 def _from_json(text: str, image_ids: Sequence[str]) -> Any:
     items = json.loads(text)
     if isinstance(items, dict):
         named = {_key(name): value for name, value in items.items()}
         items = next((named[name] for name in ("annotations", "boxes", "rois") if name in named), [items])
-    if not isinstance(items, list) or not items or not all(isinstance(item, dict) for item in items):
+    if not isinstance(items, list):
+        raise InputError("it must hold a list of boxes")
+    if not items:
         return items
+    if not all(isinstance(item, dict) for item in items):
+        return _unnamed(items, image_ids)
     records = [(f"box {n}", {_key(name): value for name, value in item.items()}) for n, item in enumerate(items)]
     for where, record in records:
         if "bbox" in record and "imageid" in record:  # without an image id, a bbox is as often corners as a size
@@ -146,7 +158,7 @@ def _from_table(text: str, image_ids: Sequence[str]) -> list[list[float]]:
     for where, cells in rows:
         if len(cells) not in (4, 5) or len(cells) != len(rows[0][1]):
             raise InputError(f"{where} has {len(cells)} values; without a header, every row is [image,] x1, y1, x2, y2")
-    return [[_number(cell, where) for cell in cells] for where, cells in rows]
+    return _unnamed([[_number(cell, where) for cell in cells] for where, cells in rows], image_ids)
 
 
 def _named(names: list[str], rows: list[Row]) -> list[tuple[str, Record]]:
@@ -168,7 +180,7 @@ def read_boxes(path: Path, image_ids: Sequence[str] = ()) -> Any:
         arrays = read_arrays(path)
         if "boxes" not in arrays and len(arrays) != 1:
             raise InputError(f"{path} holds {list(arrays)}; the boxes must be its only array, or be named 'boxes'")
-        return arrays.get("boxes", next(iter(arrays.values())))
+        return _unnamed(arrays.get("boxes", next(iter(arrays.values()))), image_ids)
     try:
         text = path.read_text(encoding="utf-8-sig")
         if not text.strip():

@@ -99,7 +99,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def _read_inputs(paths: list[Path]) -> tuple[list[Any], dict[str, Any]]:
     """The files' tensors, and the keywords stored beside them."""
-    tensors, stored = [], []
+    tensors: list[Any] = []
+    stored: list[dict[str, Any]] = []
     for path in paths:
         arrays = read_arrays(path)
         maps = [array for array in arrays.values() if array.ndim == 4 or len(arrays) == 1]
@@ -113,6 +114,7 @@ def _read_inputs(paths: list[Path]) -> tuple[list[Any], dict[str, Any]]:
         return tensors, stored[0]
     per_map = {"input_scale": "input_scale", "input_zero_point": "input_zero_point", "spatial_scale": "spatial_scales"}
     found = {name: keyword for name, keyword in per_map.items() if any(name in each for each in stored)}
+    stored = [{"input_zero_point": 0} | each for each in stored]
     return tensors, {keyword: [each.get(name) for each in stored] for name, keyword in found.items()}
 
 
@@ -122,6 +124,8 @@ def _call(args: argparse.Namespace) -> tuple[Any, dict[str, Any]]:
     given = {keyword: getattr(args, keyword) for keyword in _KEYWORDS if getattr(args, keyword) is not None}
     if extra := [keyword for keyword in given if keyword not in taken]:
         raise InputError(f"{args.operator} takes no {_option(extra[0])}")
+    if args.image_id and not args.boxes:
+        raise InputError("--image-id needs --boxes, the file to choose from")
     tensors, stored = _read_inputs(args.inputs)
     if "boxes" in given:
         given["boxes"] = read_boxes(args.boxes, args.image_id)
