@@ -57,6 +57,12 @@ def test_boxes_from_a_file(report, detector, tmp_path, name):
     assert column(found, "boxes") == [2, 1, 1] * 2
 
 
+def test_boxes_listed_per_image_are_counted_singly(report, detector, tmp_path):
+    (tmp_path / "b.json").write_text("[[[0, 0, 9, 9], [1, 1, 5, 5]]]")
+    found = report(detector, "--shape", "x=1x4x64x64", "--shape", "boxes=1x4", "--boxes", tmp_path / "b.json")
+    assert "the 2 boxes given" in str(found)
+
+
 def test_a_layer_that_no_run_reaches_takes_its_shape_by_name(report, tmp_path):
     net = Graph()
     net.add("MaxPool", net.add("Secret", net.input([1, 2]), domain="custom"), name="a=b", kernel_shape=[2, 2])

@@ -38,6 +38,11 @@ def test_cycles_are_the_rtl_s(report, three_pools):
     assert found["milliseconds"] == pytest.approx(sum(expected) / 75e3)
 
 
+def test_a_shape_must_agree_with_the_input(refusal, three_pools, tmp_path):
+    np.save(tmp_path / "x.npy", noise(SHAPE, "int8"))
+    assert "--shape is 1×8×9×9" in refusal(three_pools, "--input", tmp_path / "x.npy", "--shape", "1x8x9x9")
+
+
 def test_a_repeated_layer_is_simulated_once(three_pools, monkeypatch):
     with alignpool.open("sim") as device:
         calls, max_pool = [], device.max_pool

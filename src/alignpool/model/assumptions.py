@@ -130,7 +130,8 @@ def fill_boxes(layers: Sequence[Layer], given: Sequence[int | Array]) -> None:
             boxes = _random_boxes(choice, shape[0], size)
             note = f"{choice} random boxes, from 1/{1 / SMALLEST_BOX:g} of a {size[1]:g}×{size[0]:g} image to all of it"
         else:
-            boxes, note = box_lists.table(choice, shape[0]), f"the {len(choice)} boxes given"
+            boxes = box_lists.table(choice, shape[0])
+            note = f"the {len(boxes)} boxes given"
         if len(head) > 1:
             note += f", shared among {len(head)} levels by FPN's rule (224 pixels at scale 1/16)"
         _share(head, boxes)

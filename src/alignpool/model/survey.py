@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from alignpool import InputError
 from alignpool.model import assumptions, feeds, loading
-from alignpool.model.layers import Layer, Shape
+from alignpool.model.layers import Layer, Shape, spell
 from alignpool.model.operations import Array
 
 
@@ -35,6 +36,9 @@ def survey(
         sizes = assumptions.input_shapes(model.inputs, given, notes)
     else:
         sizes = {name: value.shape for name, value in values.items()}
+        for name, value in values.items():
+            if (shape := given.get(name) or given.get(None)) and shape != value.shape:
+                raise InputError(f"--shape is {spell(shape)}, but --input gives {name} as {spell(value.shape)}")
     with loading.blaming(f"{path} is damaged"):
         layers = model.layers(sizes)
     if values is not None:
