@@ -44,7 +44,10 @@ def test_the_command_reports_the_cycles_of_the_rtl(capsys, tmp_path):
     assert Image.open(picture).width > 500
 
 
-@pytest.mark.parametrize("options", [["--only", "none"], ["--boxes", "0"], ["--clock", "nan"], ["--plot", "a.txt"]])
+@pytest.mark.parametrize(
+    "options",
+    [["--only", "global", "none"], ["--latency", "0"], ["--boxes", "0"], ["--clock", "nan"], ["--plot", "a.txt"]],
+)
 def test_bad_options_get_one_line(options, capsys):
     assert main(["bench", *options]) == 1
     assert capsys.readouterr().err.count("\n") == 1

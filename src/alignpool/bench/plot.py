@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from alignpool.bench.measure import Row
+from alignpool.spec.files import replacing
 
 
 def save(rows: Sequence[Row], path: Path) -> None:
@@ -29,4 +30,5 @@ def save(rows: Sequence[Row], path: Path) -> None:
     cycles.invert_yaxis()
     speed.set(xlabel="million outputs a second", xscale="log")
     figure.legend(loc="outside upper center", ncols=4, frameon=False)
-    figure.savefig(path, dpi=90)
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=90)

@@ -54,8 +54,11 @@ def _line(row: Any) -> str:
 
 def _check(args: argparse.Namespace) -> None:
     """Refuse now what would otherwise fail after minutes of work."""
+    from alignpool.sim.bench import MAX_LATENCY, require_integer
+
     if not 0 < args.boxes <= 100_000 or args.seed < 0:
         raise InputError(f"--boxes is {args.boxes} and --seed {args.seed}; they must be 1 to 100,000 and 0 or more")
+    require_integer("--latency", args.latency, 1, MAX_LATENCY)
     if len(set(args.lanes)) < len(args.lanes):
         raise InputError(f"--lanes is {args.lanes}; name each lane count once")
     if args.plot and (args.plot.suffix.lower() not in (".png", ".svg") or not args.plot.parent.is_dir()):
@@ -74,8 +77,8 @@ def run(args: argparse.Namespace) -> None:
 
     _check(args)
     chosen = [load for load in WORKLOADS if any(text.lower() in load.name.lower() for text in args.only)]
-    if not chosen:
-        raise InputError(f"no row matches {args.only}; the rows are {'; '.join(load.name for load in WORKLOADS)}")
+    if unmatched := [text for text in args.only if not any(text.lower() in load.name.lower() for load in chosen)]:
+        raise InputError(f"no row matches {unmatched}; the rows are {'; '.join(load.name for load in WORKLOADS)}")
     clocks, rows = _clocks(args), []
     if not args.json:
         print(f"The clock is {'routed' if args.route else 'assumed'}; outputs are in millions a second.\n{HEADER}")
