@@ -48,6 +48,13 @@ def test_operator(golden, line, call):
     assert np.array_equal(np.load("y.npy"), call(golden))
 
 
+@pytest.mark.filterwarnings("default")
+def test_a_warning_is_one_line(capsys):
+    assert run("clip x.npy --device sim --waves w.vcd --wave-window 900000:") == 0
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("alignpool: ") and "w.vcd is not written" in line
+
+
 def test_npz_carries_the_quantisation():
     np.savez("x.npz", input=X, scale=0.1, zero_point=-3)
     assert run("clip x.npz --activation relu6 -o y.npz") == 0

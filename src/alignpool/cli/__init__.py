@@ -4,6 +4,7 @@ import argparse
 import importlib
 import pkgutil
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -13,6 +14,10 @@ from alignpool.spec.errors import DeviceError, InputError
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}\n")
+
+
+def _tell(message: object, *_origin: object, **_details: object) -> None:
+    print(f"alignpool: {' '.join(str(message).splitlines())}", file=sys.stderr)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -26,9 +31,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             command.set_defaults(command=module.run)
     args = parser.parse_args(argv)
     try:
-        args.command(args)
+        with warnings.catch_warnings():
+            warnings.showwarning = _tell
+            args.command(args)
     except (InputError, DeviceError, OSError) as error:
-        print(f"alignpool: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        _tell(error)
         return 1
     except KeyboardInterrupt:
         return 130
