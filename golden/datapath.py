@@ -16,6 +16,7 @@ from alignpool.spec.descriptor import Job, Kind
 from alignpool.spec.formats import VALUE_FRACTION
 
 Cells = NDArray[np.int64]
+MOST_VALUES = 1 << 21  # in one intermediate array
 
 
 class Image(Protocol):
@@ -34,9 +35,8 @@ def gather(job: Job, image: Image, rows: Cells, columns: Cells) -> Values:
 def touched(walk: Spans) -> tuple[Cells, Spans]:
     """The distinct cells of the spans, and the spans as indices into those."""
     first = walk.low.min()
-    edges = np.bincount(walk.low - first, minlength=walk.high.max() - first + 2) - np.bincount(
-        walk.high - first + 1, minlength=walk.high.max() - first + 2
-    )
+    length = walk.high.max() - first + 2
+    edges = np.bincount(walk.low - first, minlength=length) - np.bincount(walk.high - first + 1, minlength=length)
     cells = np.flatnonzero(edges.cumsum()) + first
     return cells, Spans(cells.searchsorted(walk.low), cells.searchsorted(walk.high), walk.weight)
 
@@ -70,11 +70,29 @@ def pool(job: Job, codes: Values, y: Spans, x: Spans) -> Bytes:
     return requantise(job, total, count_y, count_x)
 
 
+def _halves(walk: Spans, samples: int) -> list[Spans]:
+    middle = len(walk.low) // samples // 2 * samples
+    return [Spans(walk.low[part], walk.high[part], walk.weight[part]) for part in (slice(middle), slice(middle, None))]
+
+
+def _run_bins(job: Job, region: Region, image: Image, down: Spans, across: Spans) -> Bytes:
+    """Bins and channels are independent, so a large region is worked through in parts that fit `MOST_VALUES`."""
+    (rows, y), (columns, x) = touched(down), touched(across)
+    plane = max(len(rows), len(y.low)) * max(len(columns), len(x.low))
+    if plane * job.channels > MOST_VALUES:
+        if len(y.low) > region.y.samples:
+            return np.vstack([_run_bins(job, region, image, half, across) for half in _halves(down, region.y.samples)])
+        if len(x.low) > region.x.samples:
+            return np.hstack([_run_bins(job, region, image, down, half) for half in _halves(across, region.x.samples)])
+    codes, width = gather(job, image, rows, columns), (1 + job.packed) * max(MOST_VALUES // plane, 1)
+    parts = (codes[..., start : start + width] for start in range(0, codes.shape[2], width))
+    sampled = job.kind == Kind.ROI_ALIGN
+    return np.dstack([align(job, region, part, y, x) if sampled else pool(job, part, y, x) for part in parts])
+
+
 def run_region(job: Job, region: Region, image: Image) -> Bytes:
     """The region's output bytes, rows × columns × channels, from its image's bytes in the same order."""
     if region.blank:
         zero = (job.input_zero_point ^ sign_flip(job)) << VALUE_FRACTION
         return requantise(job, np.full((job.y.outputs, job.x.outputs, job.channels), zero, dtype=np.int32), 1, 1)
-    (rows, y), (columns, x) = touched(spans(job, job.y, region.y)), touched(spans(job, job.x, region.x))
-    codes = gather(job, image, rows, columns)
-    return align(job, region, codes, y, x) if job.kind == Kind.ROI_ALIGN else pool(job, codes, y, x)
+    return _run_bins(job, region, image, spans(job, job.y, region.y), spans(job, job.x, region.x))
