@@ -2,12 +2,13 @@
 
 import argparse
 import dataclasses
+from collections.abc import Callable
 from pathlib import Path
 
 from alignpool.spec import config
 from alignpool.spec.config import Config
 
-PRESETS = {"block": Config, "pool": config.pooling_engine, "small": config.small}
+PRESETS: dict[str, Callable[..., Config]] = {"block": Config, "pool": config.pooling_engine, "small": config.small}
 OPTIONS = {
     "address_bits": f"width of a bus address, 14 to 64 (default: {Config.address_bits})",
     "max_burst": f"most beats in a burst, a power of two up to 256 (default: {Config.max_burst})",
