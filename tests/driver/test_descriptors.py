@@ -11,7 +11,7 @@ from alignpool.spec import legality
 from alignpool.spec.backend import Outcome
 from alignpool.spec.config import Config, small
 from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Job
-from tests.driver.calls import BOXED, POOLS, random_call
+from tests.driver.calls import BOXED, POOLS, Call, common, random_call
 from tests.driver.library import Chain, Refused
 
 # With a short map, the cuts of a long axis show on small inputs. The small build gets room for its unsplit tensors.
@@ -112,6 +112,21 @@ def compare_many(driver, config, operator, count, plane=False, **options):
 def test_pools(driver, config, operator):
     sizes = {"4": {}, "64": {"channels": (5, 1100, 2500)}, "small": {"longest": 40, "channels": (3, 9)}}
     compare_many(driver, CONFIGS[config], operator, 30, **sizes.get(config, {"longest": 600, "channels": (3, 9)}))
+
+
+@pytest.mark.parametrize(
+    ("operator", "shape", "keywords", "count"),
+    [
+        ("max_pool", (2, 300, 64), {"kernel": (2, 2), "padding": "same"}, 1),  # strips of the shortest tile
+        ("avg_pool", (1, 9000, 4), {"kernel": (1, 7), "stride": (1, 3), "padding": "same"}, 3),  # past the largest map
+        ("max_pool", (40, 40, 4), {"kernel": (3, 3), "stride": (1, 1), "dilation": (16, 16), "padding": "same"}, 256),
+        ("adaptive_avg_pool", (1, 701, 4), {"output_size": (1, 600)}, 3),
+        ("adaptive_max_pool", (4095, 1, 4), {"output_size": (4096, 1)}, 16),
+    ],
+)
+def test_layers_at_the_limits(driver, operator, shape, keywords, count):
+    call = Call(operator, [np.zeros((1, *shape), np.int8)], common(np.random.default_rng(1), np.int8) | keywords)
+    assert len(compare(driver, Config(), call)) == count
 
 
 def test_long_maxima_become_the_same_passes(driver):
