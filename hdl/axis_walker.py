@@ -59,12 +59,16 @@ class AxisWalker(wiring.Component):
     def _generate(self, m: Module) -> _Span:
         """Stage 1: one position a cycle."""
         config, grid, start = self._config, self.grid, self.start
-        running, opens_walk, opens_bin = Signal(), Signal(reset_less=True), Signal(reset_less=True)
+        running = Signal()
+        opens_walk = Signal(reset_less=True)
+        opens_bin = Signal(reset_less=True)
         position, resume = (Signal(grid.origin.shape(), name=name, reset_less=True) for name in ("position", "resume"))
         samples_left = Signal(len(grid.last_sample), reset_less=True)
         bins_left = Signal(len(start.payload.last_bin), reset_less=True)
         context = Signal(self._context, reset_less=True)
-        closes_bin, last_bin, free = Signal(reset_less=True), Signal(reset_less=True), Signal(init=1)
+        closes_bin = Signal(reset_less=True)
+        last_bin = Signal(reset_less=True)
+        free = Signal(init=1)
         m.d.comb += [free.eq(~running | (closes_bin & last_bin)), start.ready.eq(self._advance & free)]
         m.d.comb += self.resume.eq(resume)
         with m.If(self._advance):
@@ -132,9 +136,12 @@ class AxisWalker(wiring.Component):
         gain = registered(m, Mux(clamped.outside, 0, (clamped.high - span.high)[:tap_bits]), "gain", when=advance)
 
         # Stage 5: one step a cycle through those cells.
-        valid, ends = Signal(), Signal(reset_less=True)
-        cell, cells_left = Signal(layouts.cell(config), reset_less=True), Signal(length_bits, reset_less=True)
-        action, opens = Signal(layouts.action(config), reset_less=True), Signal(reset_less=True)
+        valid = Signal()
+        ends = Signal(reset_less=True)
+        cell = Signal(layouts.cell(config), reset_less=True)
+        cells_left = Signal(length_bits, reset_less=True)
+        action = Signal(layouts.action(config), reset_less=True)
+        opens = Signal(reset_less=True)
         m.d.comb += advance.eq(~valid | (self.o.ready & ends))
         count = Mux(sampled, self.grid.last_sample, Mux(job.packed & (self._axis == "x"), Cat(1, last_cell), last_cell))
         with m.If(advance):

@@ -59,12 +59,14 @@ class BoxReader(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         config, boxes, bus = self._config, self.job.boxes, self.bus
-        state, counting = Signal(FetchState), Signal()
+        state = Signal(FetchState)
+        counting = Signal()
         # These count int32s.
         base, cursor = (Signal(config.offset_bits - 2, name=name, reset_less=True) for name in ("base", "cursor"))
         asked, stored = (Signal(range(BOX_WORDS), name=name, reset_less=True) for name in ("asked", "stored"))
         place = Signal(config.lane_bits - 2, reset_less=True)
-        filling, draining = Signal(2), Signal(2)
+        filling = Signal(2)
+        draining = Signal(2)
 
         def begin(address: Any, index: Any) -> None:
             m.d.sync += [cursor.eq(address), place.eq(address), asked.eq(index), stored.eq(index)]

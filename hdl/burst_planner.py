@@ -45,8 +45,10 @@ class BurstPlanner(wiring.Component):
 
         # The open run covers words `first` to `last` from the start of `block`, and may reach into later blocks.
         bits, head = config.burst_words.bit_length() - 1, queue.o.payload.request
-        is_open, waited = Signal(), Signal(range(self._patience + 1))
-        block, first = Signal(config.word_address_bits - bits, reset_less=True), Signal(bits, reset_less=True)
+        is_open = Signal()
+        waited = Signal(range(self._patience + 1))
+        block = Signal(config.word_address_bits - bits, reset_less=True)
+        first = Signal(bits, reset_less=True)
         last = Signal(range(config.burst_words + config.max_tile - 1), reset_less=True)
         spills = last[bits:].any()
         full = spills | last[:bits].all()

@@ -85,7 +85,8 @@ class CoordinateScaler(wiring.Component):
 
     def _grid(self, m: Module, low: Signal, step: Any, last_sample: Signal) -> Any:
         """A RoiAlign sample sits mid-step. A RoiPool bin is narrowed a little, so that rounding cannot move an edge."""
-        grid, pooled = Signal(layouts.grid(self._config)), self._pooled
+        grid = Signal(layouts.grid(self._config))
+        pooled = self._pooled
         # Half a weight's LSB makes the walker's truncation round, which snaps a sample on the map's edge to it.
         nearest = CELL >> (WEIGHT_FRACTION + 1)
         lead = Mux(pooled, CELL >> formats.EDGE_GUARD, Mux(self.job.boxes.aligned, nearest - CELL // 2, nearest))
@@ -106,11 +107,15 @@ class CoordinateScaler(wiring.Component):
         across, measuring, pooled = self._across, self._measuring, self._pooled
         m.submodules.multiplier = multiplier = FactorMultiplier()
         m.submodules.rom = rom = ReciprocalRom(config.count_bits, formats.COORDINATE_RECIPROCAL_FRACTION)
-        result, out = multiplier.result, Signal(scaled_box(config), reset_less=True)
-        word, shifts_left = Signal(signed(32), reset_less=True), Signal(len(boxes.shift), reset_less=True)
+        result = multiplier.result
+        out = Signal(scaled_box(config), reset_less=True)
+        word = Signal(signed(32), reset_less=True)
+        shifts_left = Signal(len(boxes.shift), reset_less=True)
         low, high = (Signal(signed(CORNER_BITS + 1), name=name, reset_less=True) for name in ("low", "high"))
-        width, last_sample = Signal(32, reset_less=True), Signal(config.count_bits, reset_less=True)
-        index, far = Signal(range(5)), Signal()
+        width = Signal(32, reset_less=True)
+        last_sample = Signal(config.count_bits, reset_less=True)
+        index = Signal(range(5))
+        far = Signal()
         side, inverted = self._side(m, low, high)
         m.d.sync += pooled.eq(job.kind == Kind.ROI_POOL)
         m.d.comb += [self.box.index.eq(index), self.o.payload.eq(out), self.o.valid.eq(step == Step.OFFER)]

@@ -103,7 +103,8 @@ class DescriptorLoader(wiring.Component):
             m.d.sync += expects.eq(expects << 1)
         self._store(m, expects)
 
-        kind_known, boxed = Signal(), self.job.kind != Kind.WINDOW
+        kind_known = Signal()
+        boxed = self.job.kind != Kind.WINDOW
         with m.If(arrives):
             m.d.sync += kind_known.eq(1)
         with m.If(arrives & expects[self._beats(AXES_END) - 1]):

@@ -52,12 +52,16 @@ class DownSequencer(wiring.Component):
         m = Module()
         config, step = self._config, self.steps.payload
         one_bin = registered(m, takes_largest_sample(self.job), "one_bin") if config.roi else Const(0)
-        word, column, slot = Signal(config.tile_bits), Signal(len(step.last_column)), Signal(config.line_bits)
-        first_column, pause = Signal(init=1), Signal(BLOCK_RAM_LOOP - 1)
+        word = Signal(config.tile_bits)
+        column = Signal(len(step.last_column))
+        slot = Signal(config.line_bits)
+        first_column = Signal(init=1)
+        pause = Signal(BLOCK_RAM_LOOP - 1)
         pixel_ends, last_column = word == step.last_word, column == step.last_column
         row_ends = pixel_ends & last_column
 
-        issue, tag = Signal(), Signal(layouts.tag(config))
+        issue = Signal()
+        tag = Signal(layouts.tag(config))
         m.d.comb += [
             issue.eq(self.steps.valid & ~pause[0] & self.room & (self.rows.available | ~step.action.load)),
             self.rows.take.eq(issue & step.action.load),

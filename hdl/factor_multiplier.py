@@ -48,7 +48,8 @@ class FactorMultiplier(wiring.Component):
         arriving = phases[MULTIPLY_LATENCY] | phases[MULTIPLY_LATENCY + 1] | phases[MULTIPLY_LATENCY + 2]
         partial = zero_unless(m, arriving, lower + upper.shift_left(HALF_BITS), "partial")
 
-        result, shifting = Signal(self.result.shape(), reset_less=True), Signal()
+        result = Signal(self.result.shape(), reset_less=True)
+        shifting = Signal()
         adding = flagged(m, arriving, "adding")
         shifts_left = Signal(len(self.shift_select), reset_less=True)
         closing = phases[-1] | shifting

@@ -43,8 +43,12 @@ class ItemSequencer(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         config, job, region = self._config, self.job, self.o.payload
-        begun, source, target = Signal(config.item_bits), Signal.like(region.source), Signal.like(region.target)
-        begins, passes, counted_out = Signal(), Signal(), Signal()
+        begun = Signal(config.item_bits)
+        source = Signal.like(region.source)
+        target = Signal.like(region.target)
+        begins = Signal()
+        passes = Signal()
+        counted_out = Signal()
         with m.If(begins):
             m.d.sync += begun.eq(begun + 1)
         # No two items begin in successive cycles, so this may lag by one.

@@ -54,7 +54,8 @@ class JobSequencer(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         config, chain = self._config, self.chain
-        state, unloaded = Signal(ChainState), Signal(init=1)
+        state = Signal(ChainState)
+        unloaded = Signal(init=1)
         loader = DescriptorLoader(config)
         m.submodules.loader = ResetInserter(unloaded)(loader)
         connect(m, loader.bus, flipped(self.descriptor))

@@ -40,7 +40,8 @@ def _ecp5_own_register(m: Module, value: Value) -> Signal:
 
 def _ecp5_product(m: Module, a: Value, b: Value) -> Signal:
     """Yosys leaves the DSP block's own output register unused, and the way out to another would set the clock."""
-    product, ports = Signal(2 * MULTIPLIER_BITS), dict[str, Any]()
+    product = Signal(2 * MULTIPLIER_BITS)
+    ports: dict[str, Any] = {}
     for name, operand in [("A", a), ("B", b)]:
         signed = operand.shape().signed
         extended = [*operand, *[operand[-1] if signed else 0] * (MULTIPLIER_BITS - len(operand))]

@@ -28,14 +28,16 @@ class _Fifo(wiring.Component):
         """The RAM, addressed by both pointers, and whether it holds a word."""
         m.submodules.ram = ram = Ram(Shape.cast(self._shape).width, self._depth, clocked=True)
         push = self.i.valid
-        head, tail = Signal(range(self._depth)), Signal(range(self._depth))
+        head = Signal(range(self._depth))
+        tail = Signal(range(self._depth))
         m.d.comb += assign(ram, write_enable=push, write_address=tail, write_data=self.i.payload, read_address=head)
         with m.If(push):
             m.d.sync += tail.eq(tail + 1)
         with m.If(pop):
             m.d.sync += head.eq(head + 1)
         # `pop` settles late, so it only enables registers; the direction of the count comes from `push`.
-        level, filled = Signal(range(self._depth)), Signal()
+        level = Signal(range(self._depth))
+        filled = Signal()
         with m.If(push != pop):
             m.d.sync += level.eq(level + Cat(1, (~push).replicate(len(level) - 1)))
         m.d.sync += filled.eq(push | (filled & ~(pop & (level == 1))))
@@ -66,7 +68,8 @@ class Queue(_Fifo):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        pop, advance = Signal(), ~self.o.valid | self.o.ready
+        pop = Signal()
+        advance = ~self.o.valid | self.o.ready
         deep = self._depth > LUT_RAM_DEPTH
         ram, filled = self._store(m, pop)
         fetch, fetched = advance, filled
@@ -93,7 +96,8 @@ class Skid(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        held, advance = Signal(), ~self.o.valid | self.o.ready
+        held = Signal()
+        advance = ~self.o.valid | self.o.ready
         spare = registered(m, Value.cast(self.i.payload), "spare", when=~held)
         m.d.sync += held.eq((held | fired(self.i)) & ~advance)
         m.d.comb += self.i.ready.eq(~held)

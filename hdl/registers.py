@@ -99,7 +99,11 @@ class Registers(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        chain, done, bad_box, interrupt_enable, acknowledge = self.chain, Signal(), Signal(), Signal(), Signal()
+        chain = self.chain
+        done = Signal()
+        bad_box = Signal()
+        interrupt_enable = Signal()
+        acknowledge = Signal()
         self._write(m, interrupt_enable, acknowledge)
         finished = chain.ends | (done & ~acknowledge & ~chain.start)
         m.d.sync += [done.eq(finished), bad_box.eq((bad_box | (self.bad_box & chain.busy)) & ~chain.start)]

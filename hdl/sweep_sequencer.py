@@ -62,7 +62,8 @@ class SweepSequencer(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         config, job, out = self._config, self.job, self.sweep
-        state, region = Signal(SweepState), Signal(layouts.region(config), reset_less=True)
+        state = Signal(SweepState)
+        region = Signal(layouts.region(config), reset_less=True)
         first_column = Signal(config.size_bits + 1, reset_less=True)
         first_word = Signal(max(config.channel_bits - config.lane_bits, config.tile_bits + 1), reset_less=True)
 

@@ -91,7 +91,8 @@ class Walker(wiring.Component):
         m.d.comb += across.start.payload.last_bin.eq(sweep.last_bin)
         m.d.comb += across.start.p.context.eq(registered(m, Cat(step.cell, step.fill), "row", when=~across.start.valid))
 
-        queued, target = row_steps.i.payload, Signal(config.word_address_bits, reset_less=True)
+        queued = row_steps.i.payload
+        target = Signal(config.word_address_bits, reset_less=True)
         m.d.sync += row_steps.i.valid.eq(fired(down.o))
         m.d.comb += assign(queued, action=registered(m, step.action, "row_action"), target=target)
         m.d.comb += assign(queued, last_word=sweep.last_word, last_column=sweep.last_column, partial=sweep.partial)

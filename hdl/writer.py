@@ -77,7 +77,8 @@ class Writer(wiring.Component):
         m.d.comb += channel.i.payload.burst.eq(planner.o.payload)
         m.d.comb += assign(lengths.i, valid=fired(planner.o), payload=planner.o.payload.last_beat)
 
-        beat, word = Signal(range(config.burst_words)), words.o.payload
+        beat = Signal(range(config.burst_words))
+        word = words.o.payload
         kept = Cat((self.partial_bytes == 0) | (self.partial_bytes > lane) for lane in range(config.lanes))
         strobes = Mux(word.partial, registered(m, kept, "partial_strobes"), -1)
         m.d.comb += assign(self.w.payload, data=word.lanes, strb=strobes, last=beat == lengths.o.payload)
