@@ -11,7 +11,8 @@ need = @command -v $(1) >/dev/null || { echo "Installing $(2)"; \
 	if command -v brew >/dev/null; then brew install $(2); \
 	else $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq $(2); fi; }
 
-.PHONY: demo test lint test-torch compiler icarus
+.PHONY: demo test lint docs c-example test-wheel test-torch test-lint test-cocotb test-driver test-formal test-ranges \
+	test-soak test-planted test-netlists test-slow compiler icarus verilator viewer
 
 demo: $(VENV)/.base compiler
 	$(BIN)/alignpool demo
@@ -24,14 +25,48 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+docs: $(VENV)/.dev compiler
+	$(BIN)/python -m alignpool.synth.export.register_page > docs/registers.md
+	$(BIN)/python docs/tour.py
+
+c-example: $(VENV)/.base compiler
+	$(BIN)/python examples/c/run_on_rtl.py
+
+test-wheel: compiler
+	PYTHON=$(PYTHON) tests/installed.sh
+
 test-torch: $(TORCH_VENV)/.torch compiler
 	$(TORCH_VENV)/bin/pytest -m torch
+
+# docs/verification.md describes these. Each runs its tests in full, the slow ones included.
+test-lint: TESTS = tests/export
+test-cocotb: TESTS = tests/cocotb
+test-driver: TESTS = tests/driver
+test-formal: TESTS = tests/formal
+test-ranges: TESTS = tests/golden/test_whole_ranges.py tests/hdl/test_reciprocal_rom.py
+test-soak: TESTS = tests/faults --ignore tests/faults/test_planted.py
+test-planted: TESTS = tests/faults/test_planted.py
+test-netlists: TESTS = tests/synth/test_netlists.py
+test-lint: verilator icarus
+test-cocotb test-planted: icarus
+test-lint test-cocotb test-driver test-formal test-ranges test-soak test-planted test-netlists: $(VENV)/.dev compiler
+	$(PYTEST) -m "not torch" $(TESTS)
+
+test-slow: $(VENV)/.dev compiler icarus verilator viewer
+	$(PYTEST) -m "slow and not torch"
 
 compiler:
 	$(call need,c++,g++)
 
 icarus:
 	$(call need,iverilog,$(if $(shell command -v brew),icarus-verilog,iverilog))
+
+verilator:
+	$(call need,verilator,verilator)
+
+viewer:
+	$(call need,gtkwave,gtkwave)
+	$(call need,xvfb-run,xvfb xauth)
 
 %/bin/pip:
 	$(PYTHON) -m venv $*
