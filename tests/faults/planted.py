@@ -92,9 +92,7 @@ PLANTED = {
         "registers", "~chain.busy & ~chain.start,", "1,", "faults/test_write_window.py"
     ),
     # Unknown state.
-    "a valid bit has no reset": Planted(
-        "queues", "Signal(range(self._depth)), Signal()", "Signal(range(self._depth)), Signal(reset_less=True)", VERILOG
-    ),
+    "a valid bit has no reset": Planted("queues", "filled = Signal()", "filled = Signal(reset_less=True)", VERILOG),
     "the MAC multiplies an unloaded cell by 0": Planted(
         "bilinear_mac", "low = zero_unless(m, self.pair,", "low = registered(m,", VERILOG
     ),
