@@ -110,7 +110,7 @@ def test_not_a_model(refusal, tmp_path, name, content, cause):
 def test_a_missing_library_names_its_extra(refusal, three_pools, monkeypatch):
     monkeypatch.delitem(sys.modules, "alignpool.model.onnx_reader", raising=False)
     monkeypatch.setitem(sys.modules, "onnx", None)
-    assert "pip install 'alignpool[onnx]'" in refusal(three_pools)
+    assert "pip install '.[onnx]'" in refusal(three_pools)
 
 
 class Crashing:

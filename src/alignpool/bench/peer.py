@@ -34,7 +34,7 @@ def prepare(call: Call) -> Callable[[], Any]:
         import onnxruntime
         from onnx import helper
     except ImportError as error:
-        raise InputError(f'{error.name} is missing: pip install ".[onnx]", or pass --no-peer') from None
+        raise InputError(f'{error.name} is missing: in a clone, pip install ".[onnx]", or pass --no-peer') from None
 
     feeds = {"x": np.ascontiguousarray(call.operands[0].transpose(0, 3, 1, 2), dtype=np.float32)}
     if call.operator == "roi_align":

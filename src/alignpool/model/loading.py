@@ -33,7 +33,7 @@ def _reader(path: Path) -> type:
 
             return TfliteModel
     except ModuleNotFoundError as error:
-        raise InputError(f"reading {path.name} needs {error.name}: pip install 'alignpool[{extra}]'") from error
+        raise InputError(f"reading {path.name} needs {error.name}: in a clone, pip install '.[{extra}]'") from error
     raise InputError(f"{path} is neither a .onnx nor a .tflite file")
 
 
