@@ -54,7 +54,7 @@ def overflows(job: Job, config: Config) -> bool:
     )
 
 
-def run_job(job: Job, memory: Bytes, address_bits: int = 32) -> bool:
+def run_job(job: Job, memory: Bytes, address_bits: int) -> bool:
     """Run one legal job in place. Returns whether it met a bad box."""
     items = regions(job, memory)
     target = tensor_view(memory, job.target, (len(items), job.y.outputs, job.x.outputs, job.channels))
