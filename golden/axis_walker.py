@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from alignpool.golden.coordinate_scaler import Grid
+from alignpool.golden.coordinate_scaling_unit import Grid
 from alignpool.spec.descriptor import Axis, Job, Kind
 from alignpool.spec.formats import POSITION_FRACTION, WEIGHT_FRACTION
 

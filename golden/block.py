@@ -3,7 +3,7 @@
 import numpy as np
 
 from alignpool.golden.axis_walker import spans
-from alignpool.golden.coordinate_scaler import Region, scale_box, window_grid
+from alignpool.golden.coordinate_scaling_unit import Region, scale_box, window_grid
 from alignpool.golden.datapath import Cells, bin_counts, run_region
 from alignpool.spec import legality
 from alignpool.spec.backend import Bytes, Outcome

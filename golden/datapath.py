@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from alignpool.golden.axis_walker import Spans, spans
 from alignpool.golden.bilinear_mac import Values, interpolate
 from alignpool.golden.bin_accumulator import accumulate, normalise
-from alignpool.golden.coordinate_scaler import Region
+from alignpool.golden.coordinate_scaling_unit import Region
+from alignpool.golden.pooling_engine import reduce_windows
 from alignpool.golden.requantiser import requantise, sign_flip
-from alignpool.golden.sliding_window import reduce_windows
 from alignpool.spec.backend import Bytes
 from alignpool.spec.descriptor import Job, Kind
 from alignpool.spec.formats import VALUE_FRACTION

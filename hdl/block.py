@@ -6,13 +6,13 @@ from amaranth.hdl import Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import connect, flipped
 
-from alignpool.hdl import axi
+from alignpool.hdl.control.job_sequencer import JobSequencer
+from alignpool.hdl.control.registers import Registers
 from alignpool.hdl.core import Core
-from alignpool.hdl.job_sequencer import JobSequencer
-from alignpool.hdl.pipeline import assign
-from alignpool.hdl.reader import Reader
-from alignpool.hdl.registers import Registers
-from alignpool.hdl.writer import Writer
+from alignpool.hdl.lib.pipeline import assign
+from alignpool.hdl.memory import axi
+from alignpool.hdl.memory.reader import Reader
+from alignpool.hdl.memory.writer import Writer
 from alignpool.spec.config import Config
 
 

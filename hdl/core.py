@@ -7,11 +7,11 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out, connect, flipped
 
 from alignpool.hdl import layouts
-from alignpool.hdl.box_reader import box_bus
-from alignpool.hdl.datapath import Datapath
-from alignpool.hdl.item_sequencer import ItemSequencer
-from alignpool.hdl.queues import pull
-from alignpool.hdl.walker import Walker
+from alignpool.hdl.boxes.box_reader import box_bus
+from alignpool.hdl.control.item_sequencer import ItemSequencer
+from alignpool.hdl.datapath.datapath import Datapath
+from alignpool.hdl.lib.queues import pull
+from alignpool.hdl.walk.walker import Walker
 from alignpool.spec.config import Config
 
 

@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alignpool.sim import compiler
-from alignpool.spec import cache, registers
+from alignpool.spec import registers
 from alignpool.spec.backend import Bytes
 from alignpool.spec.config import Config
 from alignpool.spec.errors import DeviceError, InputError
+from alignpool.support import cache
 
 Signals = Literal["flow", "all"]
 

@@ -10,8 +10,8 @@ from ctypes import c_bool, c_char_p, c_size_t, c_uint, c_void_p
 from pathlib import Path
 
 from alignpool.sim import compiler
-from alignpool.spec import cache
 from alignpool.spec.boards import Board
+from alignpool.support import cache
 
 DIVISOR = 1
 """Cycles in a bit of the emulated line. The board's own divisor would only make the emulator slower."""
@@ -38,7 +38,7 @@ def build_board(board: Board, lanes: int | None = None) -> Path:
         (folder / "design.il").write_text(rtlil.convert(system, emit_src=False))
         return "read_rtlil design.il"
 
-    key = [cache.design_key(), *cache.sources("hdl.board"), Path(__file__), config, board.single_port]
+    key = [cache.design_key(), Path(__file__), config, board.single_port]
     return build_line(key, design, DIVISOR)
 
 

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib import metadata, resources
 from pathlib import Path
 
-from alignpool.spec import cache
 from alignpool.spec.errors import DeviceError
+from alignpool.support import cache
 
 NATIVE = Path(__file__).parent / "native"
 LIBRARY = "simulator.so"

@@ -10,8 +10,8 @@ from typing import Any
 from amaranth.hdl import Mux, Value
 
 from alignpool.hdl import layouts
-from alignpool.hdl.coordinate_scaler import Step
-from alignpool.hdl.pipeline import fired
+from alignpool.hdl.boxes.coordinate_scaling_unit import Step
+from alignpool.hdl.lib.pipeline import fired
 from alignpool.sim.activity import Activity, Spent
 from alignpool.sim.netlist import Design, Probe, leaves
 from alignpool.sim.variables import Variable

@@ -13,7 +13,7 @@ from alignpool.sim.layouts import write_layouts
 from alignpool.sim.variables import Rows, Variable
 from alignpool.sim.vcd import VcdWriter
 from alignpool.spec.errors import InputError
-from alignpool.spec.files import destination, replacing
+from alignpool.support.files import destination, replacing
 
 WRITERS: dict[str, type[VcdWriter | FstWriter]] = {".vcd": VcdWriter, ".fst": FstWriter}
 EVERY_CYCLE = range(1 << 62)

@@ -12,9 +12,9 @@ from amaranth_boards.ulx3s import ULX3S_25F_Platform, ULX3S_85F_Platform
 
 from alignpool.spec.boards import Board
 from alignpool.spec.errors import DeviceError
+from alignpool.support.tools import BuildError
 from alignpool.synth import flow
 from alignpool.synth.families import ECP5, ICE40, Family
-from alignpool.synth.tools import BuildError
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from alignpool.synth.tools import Tool
+from alignpool.support.tools import Tool
 
 Cells = Iterable[dict[str, Any]]
 

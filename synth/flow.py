@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from alignpool.spec import cache
+from alignpool.support import cache
+from alignpool.support.tools import YOSYS, BuildError, Tool
 from alignpool.synth.families import Family
 from alignpool.synth.report import Area, Timing, read_area, read_failure, read_timing, read_use
-from alignpool.synth.tools import YOSYS, BuildError, Tool
 
 NETLIST = "netlist.json"
 ROUTED = "routed.txt"

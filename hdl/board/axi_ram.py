@@ -4,10 +4,10 @@ from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In
 
-from alignpool.hdl.axi import memory_bus
 from alignpool.hdl.board.byte_bus import byte_bus
 from alignpool.hdl.board.storage import Storage
-from alignpool.hdl.pipeline import assign, flagged, registered
+from alignpool.hdl.lib.pipeline import assign, flagged, registered
+from alignpool.hdl.memory.axi import memory_bus
 from alignpool.spec.config import Config
 
 

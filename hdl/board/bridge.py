@@ -7,8 +7,8 @@ from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl.board.byte_bus import byte_bus
 from alignpool.hdl.board.framing import SYMBOL
-from alignpool.hdl.pipeline import assign, fired
-from alignpool.hdl.ram import Ram
+from alignpool.hdl.lib.pipeline import assign, fired
+from alignpool.hdl.lib.ram import Ram
 from alignpool.spec import bitfields, link, registers
 
 HEADER = data.FlexibleLayout(

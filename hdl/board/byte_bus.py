@@ -4,7 +4,7 @@ from amaranth import Module, Mux
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from alignpool.hdl.axi import register_bus
+from alignpool.hdl.memory.axi import register_bus
 from alignpool.spec import registers
 
 WRITABLE_BITS = registers.DESCRIPTOR.offset.bit_length()

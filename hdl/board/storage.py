@@ -7,8 +7,8 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.vendor import SiliconBluePlatform
 
-from alignpool.hdl.pipeline import assign, registered
-from alignpool.hdl.ram import Ram
+from alignpool.hdl.lib.pipeline import assign, registered
+from alignpool.hdl.lib.ram import Ram
 
 SPRAM_ADDRESS_BITS = 14
 SPRAM_BYTES = 2

@@ -221,12 +221,12 @@ def open(
     if device in ("golden", "sim"):
         config = config or Config(lanes=arguments.integer("lanes", lanes, LANE_COUNTS[0], LANE_COUNTS[-1]))
         if device == "golden":
-            from alignpool.host.golden_backend import GoldenBackend
+            from alignpool.backends.golden import GoldenBackend
 
             return Device(GoldenBackend(config))
-        from alignpool.trace import open_simulator
+        from alignpool.backends.simulator import open_simulator
 
         return Device(open_simulator(config, **options))
-    from alignpool.serial.backend import SerialBackend
+    from alignpool.backends.serial import SerialBackend
 
     return Device(SerialBackend(os.fspath(device)))

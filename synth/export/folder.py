@@ -5,6 +5,7 @@ import tempfile
 from importlib import metadata
 from pathlib import Path
 
+import alignpool
 from alignpool.spec.config import Config
 from alignpool.spec.errors import InputError
 from alignpool.synth.export.header import register_header
@@ -13,7 +14,7 @@ from alignpool.synth.export.register_page import register_page, table
 from alignpool.synth.export.top import TOP
 from alignpool.synth.export.verilog import WAIVERS, verilog
 
-DRIVER = Path(__file__).with_name("driver")
+DRIVER = Path(alignpool.__file__).with_name("driver")
 RTL = f"{TOP}.v"
 CORE = f"{TOP}.core"
 

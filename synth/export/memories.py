@@ -7,7 +7,7 @@ from typing import NamedTuple
 from amaranth.hdl import ClockSignal, Const, Fragment, Instance
 from amaranth.lib import memory, wiring
 
-from alignpool.hdl.ram import Ram
+from alignpool.hdl.lib.ram import Ram
 
 RAM_MODEL = Path(__file__).with_name("ram.v")
 

@@ -10,11 +10,11 @@ from amaranth.back import rtlil
 from amaranth.hdl import Fragment, Value
 
 from alignpool.hdl.block import Block
-from alignpool.spec import cache
 from alignpool.spec.config import Config
+from alignpool.support import cache
+from alignpool.support.tools import YOSYS, BuildError
 from alignpool.synth.export.memories import RAM_MODEL, Memories, RamUse
 from alignpool.synth.export.top import INNER, TOP, top_module
-from alignpool.synth.tools import YOSYS, BuildError
 
 WAIVERS = {
     "DECLFILENAME": "all modules are in one file, so that the block is one file to add",

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
+from alignpool.backends.serial import SerialBackend
 from alignpool.cli import main
-from alignpool.serial.backend import SerialBackend
 
 COMMAND = [sys.executable, "-c", "import sys; from alignpool.cli import main; sys.exit(main())"]
 

@@ -11,9 +11,9 @@ import pytest
 
 import alignpool
 from alignpool import DeviceError, InputError
+from alignpool.backends.serial import SerialBackend
+from alignpool.backends.serial_link import Link
 from alignpool.device import Device
-from alignpool.serial.backend import SerialBackend
-from alignpool.serial.link import Link
 from alignpool.sim.board import Terminal
 from alignpool.spec import link, registers
 from alignpool.spec.config import small

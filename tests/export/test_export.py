@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 
 from alignpool.cli import main
+from alignpool.support.tools import YOSYS
 from alignpool.synth.export.folder import CORE, RTL, export
 from alignpool.synth.export.memories import RAM_MODEL
 from alignpool.synth.export.register_page import register_page
 from alignpool.synth.export.verilog import verilog
-from alignpool.synth.tools import YOSYS
 from tests.export.builds import BUILDS
 
 DOCS = Path(__file__).parents[2] / "docs"

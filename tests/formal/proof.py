@@ -12,8 +12,8 @@ from amaranth.back import rtlil
 from amaranth.hdl import Array, Assert, Assume, ClockDomain, Cover, Fragment, Instance, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 
-from alignpool.hdl.pipeline import flagged, registered
-from alignpool.hdl.ram import Ram
+from alignpool.hdl.lib.pipeline import flagged, registered
+from alignpool.hdl.lib.ram import Ram
 
 SCRIPT = """\
 [tasks]

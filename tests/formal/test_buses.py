@@ -3,11 +3,11 @@
 import pytest
 from amaranth.hdl import Cat, Mux, Signal
 
-from alignpool.hdl.address_channel import AddressChannel
-from alignpool.hdl.burst_planner import BurstPlanner
-from alignpool.hdl.pipeline import fired
-from alignpool.hdl.registers import Registers
-from alignpool.hdl.writer import Writer
+from alignpool.hdl.control.registers import Registers
+from alignpool.hdl.lib.pipeline import fired
+from alignpool.hdl.memory.address_channel import AddressChannel
+from alignpool.hdl.memory.burst_planner import BurstPlanner
+from alignpool.hdl.memory.writer import Writer
 from alignpool.spec.config import AXI_PAGE_BYTES, Config
 from tests.formal.proof import Proof, anything
 

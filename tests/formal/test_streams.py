@@ -6,8 +6,8 @@ None of them looks at its data, so it is enough to send word n as the number n.
 import pytest
 from amaranth.hdl import Const
 
-from alignpool.hdl.pipeline import fired
-from alignpool.hdl.queues import LUT_RAM_DEPTH, Queue, Ring, Skid
+from alignpool.hdl.lib.pipeline import fired
+from alignpool.hdl.lib.queues import LUT_RAM_DEPTH, Queue, Ring, Skid
 from tests.formal.proof import Proof
 
 pytestmark = pytest.mark.slow

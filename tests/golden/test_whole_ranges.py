@@ -5,7 +5,7 @@ import pytest
 
 from alignpool.golden.axis_walker import spans
 from alignpool.golden.bin_accumulator import count_shift
-from alignpool.golden.coordinate_scaler import CELL, cells_per_bin, pool_grid
+from alignpool.golden.coordinate_scaling_unit import CELL, cells_per_bin, pool_grid
 from alignpool.golden.requantiser import estimate_mean, requantise
 from alignpool.spec import formats
 from alignpool.spec.descriptor import Axis, Job, Kind, Rounding

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import alignpool
-from alignpool.host.golden_backend import GoldenBackend
+from alignpool.backends.golden import GoldenBackend
 from alignpool.spec.backend import Outcome
 from alignpool.spec.registers import Fault
 

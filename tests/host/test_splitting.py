@@ -5,7 +5,7 @@ import pytest
 
 import alignpool
 from alignpool import Config, Device, InputError
-from alignpool.host.golden_backend import GoldenBackend
+from alignpool.backends.golden import GoldenBackend
 from alignpool.spec import config
 from tests.operators import draws
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 
-from alignpool.hdl.axi import BURST_INCR, block_signature
+from alignpool.hdl.memory.axi import BURST_INCR, block_signature
 from alignpool.sim.bench import build_bench
 from alignpool.sim.netlist import write_netlist
 from alignpool.spec.config import Config

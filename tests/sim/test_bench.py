@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from alignpool.hdl.axi import Response
+from alignpool.hdl.memory.axi import Response
 from alignpool.sim.bench import Bench
 from alignpool.spec.errors import DeviceError, InputError
 from tests.sim import copier

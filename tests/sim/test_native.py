@@ -9,7 +9,7 @@ from amaranth import Cat, Module, Shape, Signal
 from amaranth.lib import memory, wiring
 from amaranth.sim import Simulator
 
-from alignpool.hdl.axi import block_signature
+from alignpool.hdl.memory.axi import block_signature
 from alignpool.sim import variables
 from alignpool.sim.bench import Bench, build_bench
 from alignpool.sim.netlist import leaves, write_netlist

@@ -10,11 +10,11 @@ from amaranth.lib import io
 from alignpool.cli import main
 from alignpool.hdl.board import top
 from alignpool.hdl.board.clocking import drive_clock
-from alignpool.hdl.pipeline import registered
-from alignpool.hdl.reciprocal_rom import look_up
+from alignpool.hdl.boxes.reciprocal_rom import look_up
+from alignpool.hdl.lib.pipeline import registered
 from alignpool.spec.boards import BOARDS
+from alignpool.support.tools import BuildError
 from alignpool.synth.boards import BoardBuild
-from alignpool.synth.tools import BuildError
 
 ICEBREAKER = BOARDS["icebreaker"]
 

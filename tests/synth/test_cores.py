@@ -2,10 +2,10 @@ from amaranth import Module
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from alignpool.hdl.ram import Ram
+from alignpool.hdl.lib.ram import Ram
+from alignpool.support.tools import Tool
 from alignpool.synth import cores
 from alignpool.synth.report import Area
-from alignpool.synth.tools import Tool
 
 
 class Product(wiring.Component):

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from alignpool.backends.serial import SerialBackend
 from alignpool.device import Device
 from alignpool.hdl.board.clocking import SETTLE_BITS
 from alignpool.hdl.board.top import Top
-from alignpool.serial.backend import SerialBackend
-from alignpool.serial.selftest import verdicts
+from alignpool.host.selftest import verdicts
 from alignpool.sim import compiler
 from alignpool.sim.board import SimulatedBoard, build_line
 from alignpool.spec.boards import BOARDS

@@ -6,13 +6,13 @@ from unittest import mock
 
 from amaranth import Signal
 
-from alignpool.hdl.bilinear_mac import BilinearMac
-from alignpool.hdl.bin_accumulator import BinAccumulator
 from alignpool.hdl.block import Block
-from alignpool.hdl.coordinate_scaler import CoordinateScaler
-from alignpool.hdl.requantiser import Requantiser
-from alignpool.hdl.sliding_window import SlidingWindow
-from alignpool.hdl.writer import Writer
+from alignpool.hdl.boxes.coordinate_scaling_unit import CoordinateScalingUnit
+from alignpool.hdl.datapath.bilinear_mac import BilinearMac
+from alignpool.hdl.datapath.bin_accumulator import BinAccumulator
+from alignpool.hdl.datapath.pooling_engine import PoolingEngine
+from alignpool.hdl.datapath.requantiser import Requantiser
+from alignpool.hdl.memory.writer import Writer
 from alignpool.sim import netlist, probes
 from alignpool.sim.bench import block_key, build_bench
 from alignpool.spec.config import Config
@@ -22,11 +22,11 @@ LANE = 2
 
 # For each fault: the unit, its port, and the bit. Both passes are built from the same units, across first.
 FAULTS = {
-    "scaler": (CoordinateScaler, "o.payload", lambda box: box.x.step[25]),
+    "scaler": (CoordinateScalingUnit, "o.payload", lambda box: box.x.step[25]),
     "mac across": (BilinearMac, "samples", lambda samples: samples[LANE][0]),
     "mac down": (BilinearMac, "samples", lambda samples: samples[LANE][0]),
-    "window across": (SlidingWindow, "samples", lambda samples: samples[LANE][7]),
-    "window down": (SlidingWindow, "samples", lambda samples: samples[LANE][11]),
+    "window across": (PoolingEngine, "samples", lambda samples: samples[LANE][7]),
+    "window down": (PoolingEngine, "samples", lambda samples: samples[LANE][11]),
     "accumulator across": (BinAccumulator, "o.payload", lambda word: word.lanes[LANE][3]),
     "accumulator down": (BinAccumulator, "o.payload", lambda word: word.lanes[LANE][3]),
     "requantiser": (Requantiser, "o.payload", lambda word: word.lanes[LANE][0]),

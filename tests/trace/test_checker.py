@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import alignpool
+from alignpool.backends.traced import TracedBackend
 from alignpool.spec.config import Config, small
 from alignpool.spec.errors import DeviceError
 from alignpool.spec.registers import Fault
-from alignpool.trace.backend import TracedBackend
 from alignpool.trace.checker import CONTEXT, STREAMS, Mismatch
 from tests.hdl.jobs import DESCRIPTOR, random_job
 from tests.sim import dumps

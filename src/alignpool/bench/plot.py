@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from alignpool.bench.measure import Row
-from alignpool.spec.files import replacing
+from alignpool.support.files import replacing
 
 
 def save(rows: Sequence[Row], path: Path) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 import alignpool
 from alignpool.cli import _device
-from alignpool.spec.files import replacing
+from alignpool.support.files import replacing
 
 LONGEST_SIDE = 512
 # As fractions of the photo. On the default one: the face, the shuttle, the mission patch and the helmet.

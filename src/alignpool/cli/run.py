@@ -16,7 +16,7 @@ from alignpool.cli import _device
 from alignpool.cli._boxes import read_boxes
 from alignpool.cli._files import read_arrays
 from alignpool.host.numerics import ACTIVATIONS, ROUNDINGS, Common
-from alignpool.spec.files import replacing
+from alignpool.support.files import replacing
 
 OPERATORS = (
     "roi_align",

@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     import alignpool
-    from alignpool.serial.selftest import verdicts
+    from alignpool.host.selftest import verdicts
 
     results = {}
     with alignpool.open(args.device) as device:

@@ -34,7 +34,7 @@ def _figures(netlist: Any, layout: Any = None) -> dict[str, Any]:
 def _core(args: argparse.Namespace) -> dict[str, Any]:
     from alignpool.hdl.block import Block
     from alignpool.hdl.core import Core
-    from alignpool.hdl.datapath import Datapath
+    from alignpool.hdl.datapath.datapath import Datapath
     from alignpool.synth import cores
 
     if args.program:

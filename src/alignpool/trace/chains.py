@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from alignpool.golden.axis_walker import Spans, spans
 from alignpool.golden.block import overflows, regions
-from alignpool.golden.coordinate_scaler import Grid, Region
+from alignpool.golden.coordinate_scaling_unit import Grid, Region
 from alignpool.spec import legality
 from alignpool.spec.backend import Bytes
 from alignpool.spec.config import Config

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from alignpool.golden.block import SourceImage
-from alignpool.golden.coordinate_scaler import Grid, Region
+from alignpool.golden.coordinate_scaling_unit import Grid, Region
 from alignpool.golden.datapath import gather
 from alignpool.golden.requantiser import sign_flip
 from alignpool.sim.activity import Activity

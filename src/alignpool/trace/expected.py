@@ -11,10 +11,10 @@ from alignpool.golden.axis_walker import Spans
 from alignpool.golden.bilinear_mac import Values, interpolate
 from alignpool.golden.bin_accumulator import accumulate, normalise
 from alignpool.golden.block import SourceImage
-from alignpool.golden.coordinate_scaler import Region
+from alignpool.golden.coordinate_scaling_unit import Region
 from alignpool.golden.datapath import bin_counts, gather, touched
+from alignpool.golden.pooling_engine import reduce_windows
 from alignpool.golden.requantiser import requantise
-from alignpool.golden.sliding_window import reduce_windows
 from alignpool.spec.backend import Bytes
 from alignpool.spec.config import Config
 from alignpool.spec.descriptor import Kind

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from alignpool.golden.coordinate_scaler import Region
+from alignpool.golden.coordinate_scaling_unit import Region
 from alignpool.golden.datapath import touched
 from alignpool.sim.activity import UNITS, Activity, Spent
 from alignpool.sim.variables import Rows, Variable

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alignpool.golden.axis_walker import Spans
-from alignpool.golden.coordinate_scaler import Region
+from alignpool.golden.coordinate_scaling_unit import Region
 from alignpool.spec import formats
 from alignpool.spec.config import Config
 from alignpool.spec.descriptor import Job, Kind

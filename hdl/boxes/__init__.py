@@ -1,0 +1,1 @@
+"""From boxes in memory to the grids of their samples."""

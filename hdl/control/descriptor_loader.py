@@ -1,0 +1,121 @@
+"""Fetches a descriptor, holds it while its job runs, and checks it."""
+
+import itertools
+from operator import attrgetter
+from typing import Any
+
+from amaranth.hdl import Cat, Const, Module, Signal, Value
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from alignpool.hdl import layouts
+from alignpool.hdl.lib.pipeline import assign, fired, flagged, registered
+from alignpool.spec import bitfields, legality
+from alignpool.spec.config import Config
+from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Job, Kind
+
+AXES_END = min(field.offset for field in bitfields.fields(Job) if field.path.startswith("source."))
+
+
+def descriptor_bus(config: Config) -> wiring.Signature:
+    return wiring.Signature(
+        {
+            "burst": Out(stream.Signature(layouts.burst(config))),
+            "data": In(stream.Signature(8 * config.lanes, always_ready=True)),
+        }
+    )
+
+
+class DescriptorLoader(wiring.Component):
+    """Loads the descriptor at `address`, a word address, once its reset ends. Only a box job fetches the last part.
+
+    `axes_loaded` rises early, so that the walker can fill its pipeline. Then either `legal` or `illegal` rises.
+    Each field goes from the bus straight to its own flip-flops, which keep it through a reset.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self._config, self._word_bits = config, 8 * config.lanes
+        super().__init__(
+            {
+                "address": In(config.word_address_bits),
+                "bus": Out(descriptor_bus(config)),
+                "job": Out(layouts.job_signature()),
+                "axes_loaded": Out(1),
+                "legal": Out(1),
+                "illegal": Out(1),
+            }
+        )
+
+    def _beats(self, bits: int) -> int:
+        return -(-bits // self._word_bits)
+
+    def _request(self, m: Module, head: int, total: int, wants_rest: Value) -> None:
+        longest, port = self._config.burst_words, self.bus.burst
+        starts = sorted({0, head, total, *range(0, total, longest)})
+        index = Signal(range(len(starts)))
+        with m.If(fired(port)):
+            m.d.sync += index.eq(index + 1)
+        m.d.comb += port.payload.address.eq(self.address)
+        with m.Switch(index):
+            for number, (start, stop) in enumerate(itertools.pairwise(starts)):
+                with m.Case(number):
+                    m.d.comb += port.valid.eq(1 if start < head else wants_rest)
+                    m.d.comb += assign(port.payload, address=self.address | start, last_beat=stop - start - 1)
+
+    def _store(self, m: Module, expects: Signal) -> None:
+        """A word's flip-flops follow the bus while it is the one expected, so they stop on the right value."""
+        live, size = legality.live_bits(self._config), self._word_bits
+        for field in bitfields.fields(Job):
+            kept = live[field.path]
+            start, stop = field.offset + kept.start, field.offset + kept.stop
+            pieces = [
+                registered(
+                    m,
+                    self.bus.data.payload[max(start - beat * size, 0) : stop - beat * size],
+                    f"{field.path.replace('.', '_')}_{beat}",
+                    when=expects[beat],
+                )
+                for beat in range(start // size, min(self._beats(stop), len(expects) - 1))
+            ]
+            value = Cat(Const(0, kept.start), *pieces)
+            m.d.comb += attrgetter(field.path)(self.job).eq(value.as_signed() if field.signed else value)
+
+    def _stray_bits(self, expects: Signal, boxed: Value) -> Value:
+        """For each beat, whether it is on the bus with a bit set that the build does not store."""
+        word, size = self.bus.data.payload, self._word_bits
+        zero, copies = legality.spare_bits(self._config)
+        head = (1 << legality.BOXES_OFFSET) - 1
+
+        def stray(beat: int, part: int) -> Value:
+            zeros, signs = ((mask & part) >> (beat * size) & ((1 << size) - 1) for mask in (zero, copies))
+            return (word & zeros).any() | ((word ^ word.shift_left(1)) & signs).any()
+
+        beats = range(len(expects) - 1)
+        return Cat(expects[beat] & (stray(beat, head) | (boxed & stray(beat, ~head))) for beat in beats)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        config, arrives = self._config, self.bus.data.valid
+        head = self._beats(legality.BOXES_OFFSET)
+        total = self._beats(8 * DESCRIPTOR_BYTES) if config.roi else head
+        expects = Signal(total + 1, init=1)
+        with m.If(arrives):
+            m.d.sync += expects.eq(expects << 1)
+        self._store(m, expects)
+
+        kind_known = Signal()
+        boxed = self.job.kind != Kind.WINDOW
+        with m.If(arrives):
+            m.d.sync += kind_known.eq(1)
+        with m.If(arrives & expects[self._beats(AXES_END) - 1]):
+            m.d.sync += self.axes_loaded.eq(1)
+        self._request(m, head, total, flagged(m, kind_known & boxed, "wants_rest"))
+
+        stray = Signal()
+        strays = registered(m, self._stray_bits(expects, boxed), "strays")
+        with m.If(flagged(m, arrives, "arrived") & strays.any()):
+            m.d.sync += stray.eq(1)
+        broken = Cat(registered(m, rule, "broken") for _, rule in legality.broken_rules(self.job, config)).any()
+        complete = flagged(m, expects[total] | (expects[head] & ~boxed), "complete")
+        m.d.sync += [self.legal.eq(complete & ~(stray | broken)), self.illegal.eq(complete & (stray | broken))]
+        return m

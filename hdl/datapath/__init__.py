@@ -1,0 +1,1 @@
+"""The lanes: both passes and the requantiser."""

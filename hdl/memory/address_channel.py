@@ -1,0 +1,56 @@
+"""An AXI4 address channel, read or write."""
+
+from typing import Any
+
+from amaranth.hdl import Cat, Const, Module, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from alignpool.hdl import layouts
+from alignpool.hdl.lib.pipeline import assign, fired, flagged
+from alignpool.hdl.lib.queues import Skid
+from alignpool.hdl.memory import axi
+from alignpool.spec.config import Config
+
+
+class AddressChannel(wiring.Component):
+    """Puts bursts on the bus, and counts them until each is `answered`. It takes none during `halt`."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        super().__init__(
+            {
+                "i": In(stream.Signature(data.StructLayout({"burst": layouts.burst(config), "id": 1}))),
+                "address_high": In(config.address_bits - config.offset_bits),
+                "halt": In(1),
+                "answered": In(1),
+                "o": Out(axi.memory_bus(config).members["ar"].signature),
+                "quiet": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        config = self._config
+        m.submodules.slice = skid = Skid(self.i.payload.shape())
+        pending = Signal(config.line_bits)
+        sent = flagged(m, fired(self.i), "sent")
+        with m.If(sent != self.answered):
+            m.d.sync += pending.eq(pending + Cat(1, self.answered.replicate(len(pending) - 1)))
+        allowed = ~self.halt & ~pending[-1]
+        m.d.comb += [self.quiet.eq((pending == 0) & ~sent), self.i.ready.eq(skid.i.ready & allowed)]
+        m.d.comb += assign(skid.i, valid=self.i.valid & allowed, payload=self.i.payload)
+
+        burst = skid.o.payload.burst
+        m.d.comb += [self.o.valid.eq(skid.o.valid), skid.o.ready.eq(self.o.ready)]
+        m.d.comb += assign(
+            self.o.payload,
+            id=skid.o.payload.id,
+            addr=Cat(Const(0, config.lane_bits), burst.address, self.address_high),
+            len=burst.last_beat,
+            size=config.lane_bits,
+            burst=axi.BURST_INCR,
+            cache=config.cache,
+            prot=config.prot,
+        )
+        return m

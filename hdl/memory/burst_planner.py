@@ -1,0 +1,70 @@
+"""Merges and splits requests into bursts."""
+
+from typing import Any
+
+from amaranth.hdl import Cat, Module, Mux, Signal
+from amaranth.lib import data, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from alignpool.hdl import layouts
+from alignpool.hdl.lib.pipeline import assign, registered
+from alignpool.hdl.lib.queues import LUT_RAM_DEPTH, Queue
+from alignpool.spec.config import Config
+
+
+class BurstPlanner(wiring.Component):
+    """Joins requests that follow each other in memory, and cuts them at every multiple of the longest burst.
+
+    No burst crosses 4 KiB, since that is such a multiple. An unfinished burst waits `patience` cycles for its
+    sequel, or none during `flush`. `end` is the address past the latest request, from the cycle after it.
+    `slack` more requests may arrive after `room` falls. `o` may withdraw or grow a burst that is not taken.
+    """
+
+    def __init__(self, config: Config, *, patience: int, slack: int) -> None:
+        self._config, self._patience, self._slack = config, patience, slack
+        super().__init__(
+            {
+                "i": In(stream.Signature(layouts.request(config), always_ready=True)),
+                "room": Out(1),
+                "flush": In(1),
+                "end": Out(config.word_address_bits + 1),
+                "o": Out(stream.Signature(layouts.burst(config))),
+                "empty": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        config, request = self._config, self.i.payload
+        entry = data.StructLayout({"request": layouts.request(config), "follows": 1})
+        m.submodules.queue = queue = Queue(entry, LUT_RAM_DEPTH, slack=self._slack)
+        end = (Cat(1, request.address) + Cat(1, request.last_word))[1:]
+        m.d.comb += self.end.eq(registered(m, end, "end", when=self.i.valid))
+        m.d.comb += [queue.i.valid.eq(self.i.valid), self.room.eq(queue.room)]
+        m.d.comb += assign(queue.i.payload, request=request, follows=request.address == self.end)
+
+        # The open run covers words `first` to `last` from the start of `block`, and may reach into later blocks.
+        bits, head = config.burst_words.bit_length() - 1, queue.o.payload.request
+        is_open = Signal()
+        waited = Signal(range(self._patience + 1))
+        block = Signal(config.word_address_bits - bits, reset_less=True)
+        first = Signal(bits, reset_less=True)
+        last = Signal(range(config.burst_words + config.max_tile - 1), reset_less=True)
+        spills = last[bits:].any()
+        full = spills | last[:bits].all()
+        joins = queue.o.valid & queue.o.payload.follows & ~full
+        expired = (waited == self._patience) | self.flush
+        m.d.comb += self.o.valid.eq(is_open & ~joins & (full | queue.o.valid | expired))
+        m.d.comb += assign(self.o.payload, address=Cat(first, block), last_beat=Mux(spills, -1, last[:bits]) - first)
+        closes = ~is_open | (self.o.valid & self.o.ready & ~spills)
+        m.d.comb += [queue.o.ready.eq(closes | joins), self.empty.eq(queue.empty & ~is_open)]
+
+        m.d.sync += waited.eq(Mux(queue.o.valid, 0, waited + (waited != self._patience)))
+        with m.If(closes):
+            m.d.sync += [is_open.eq(queue.o.valid), Cat(first, block).eq(head.address)]
+            m.d.sync += last.eq(head.address[:bits] + head.last_word)
+        with m.Elif(joins):
+            m.d.sync += last.eq(last + head.last_word + 1)
+        with m.Elif(spills & self.o.ready):
+            m.d.sync += [block.eq(block + 1), first.eq(0), last[bits:].eq(last[bits:] - 1)]
+        return m

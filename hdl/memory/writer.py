@@ -1,0 +1,96 @@
+"""The AXI4 writer."""
+
+from typing import Any
+
+from amaranth.hdl import Cat, Module, Mux, ResetInserter, Signal
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out, connect, flipped
+
+from alignpool.hdl import layouts
+from alignpool.hdl.datapath.datapath import OUTPUT_SLACK
+from alignpool.hdl.lib.pipeline import assign, fired, flagged, registered
+from alignpool.hdl.lib.queues import LUT_RAM_DEPTH, Queue
+from alignpool.hdl.memory import axi
+from alignpool.hdl.memory.address_channel import AddressChannel
+from alignpool.hdl.memory.burst_planner import BurstPlanner
+from alignpool.spec.config import Config
+
+
+class Writer(wiring.Component):
+    """Writes `words` where `requests` say. Address and data never wait for each other's handshake.
+
+    A request's words must not depend on anything that the bus has yet to deliver, so a burst that has begun can
+    always end. A request outside the window raises `outside`, and neither it nor any later one reaches the bus.
+    It is `drained` when every request has had its response. `clear` empties the queues; the bus must be `quiet`.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        bus = axi.memory_bus(config).members
+        super().__init__(
+            {
+                "aw": bus["aw"],
+                "w": bus["w"],
+                "b": bus["b"],
+                "address_high": In(config.address_bits - config.offset_bits),
+                "window_first": In(config.word_address_bits),
+                "window_last": In(config.word_address_bits),
+                "partial_bytes": In(config.lane_bits),
+                "requests": In(stream.Signature(layouts.request(config), always_ready=True)),
+                "words": In(stream.Signature(layouts.output_word(config), always_ready=True)),
+                "room": Out(1),
+                "flush": In(1),
+                "clear": In(1),
+                "halt": In(1),
+                "beat": Out(1),
+                "error": Out(1),
+                "outside": Out(1),
+                "quiet": Out(1),
+                "drained": Out(1),
+            }
+        )
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        config = self._config
+        planner = BurstPlanner(config, patience=2 * config.max_tile - 1, slack=3)
+        words = Queue(layouts.output_word(config), max(config.line_words, 4 * config.burst_words), slack=OUTPUT_SLACK)
+        lengths = Queue(range(config.burst_words), LUT_RAM_DEPTH, slack=2)
+        for name, unit in [("planner", planner), ("words", words), ("lengths", lengths)]:
+            m.submodules[name] = ResetInserter(self.clear)(unit)
+        m.submodules.channel = channel = AddressChannel(config)
+        connect(m, flipped(self.requests), planner.i)
+        connect(m, flipped(self.words), words.i)
+        connect(m, channel.o, flipped(self.aw))
+        m.d.sync += self.room.eq(planner.room & words.room)
+        m.d.comb += planner.flush.eq(self.flush)
+
+        # `halt` rises three cycles after the request, which is the soonest that it can leave the planner.
+        below = flagged(m, self.requests.valid & (self.requests.payload.address < self.window_first), "below")
+        requested, limit = flagged(m, self.requests.valid, "requested"), registered(m, self.window_last + 1, "limit")
+        strays = flagged(m, below | (requested & (planner.end > limit)), "strays")
+        m.d.sync += self.outside.eq(~self.clear & (self.outside | strays))
+
+        halt = flagged(m, self.halt | strays | self.outside | ~lengths.room, "halt")
+        answered = flagged(m, self.b.valid, "answered")
+        m.d.comb += assign(channel, address_high=self.address_high, halt=halt, answered=answered)
+        m.d.comb += [channel.i.valid.eq(planner.o.valid), planner.o.ready.eq(channel.i.ready)]
+        m.d.comb += channel.i.payload.burst.eq(planner.o.payload)
+        m.d.comb += assign(lengths.i, valid=fired(planner.o), payload=planner.o.payload.last_beat)
+
+        beat = Signal(range(config.burst_words))
+        word = words.o.payload
+        kept = Cat((self.partial_bytes == 0) | (self.partial_bytes > lane) for lane in range(config.lanes))
+        strobes = Mux(word.partial, registered(m, kept, "partial_strobes"), -1)
+        m.d.comb += assign(self.w.payload, data=word.lanes, strb=strobes, last=beat == lengths.o.payload)
+        m.d.comb += [
+            self.w.valid.eq(words.o.valid & lengths.o.valid),
+            words.o.ready.eq(self.w.ready & lengths.o.valid),
+            lengths.o.ready.eq(fired(self.w) & self.w.payload.last),
+            self.b.ready.eq(1),
+        ]
+        with m.If(fired(self.w)):
+            m.d.sync += beat.eq(Mux(self.w.payload.last, 0, beat + 1))
+        m.d.sync += [self.beat.eq(fired(self.w)), self.error.eq(self.b.valid & axi.failed(self.b.payload.resp))]
+        m.d.comb += [self.quiet.eq(channel.quiet), self.drained.eq(channel.quiet & planner.empty)]
+        return m

@@ -1,1 +1,0 @@
-"""The backend for a board on a serial port."""

@@ -1,0 +1,1 @@
+"""Plumbing that the simulator, the builds and the commands share."""
