@@ -75,7 +75,7 @@ def beats_through_burst(proof, chosen, ends, beats):
 
 def test_writer(tmp_path):
     """Bounded: AW and W hold, WLAST agrees with AWLEN, and no burst leaves the window, whatever is requested."""
-    config = Config(roi=False, address_bits=14, max_burst=2, tile_bits=1, line_bits=3)
+    config = Config(roi=False, address_bits=14, max_burst=2, tile_bits=1, line_bits=6)
     proof = Proof(writer := Writer(config))
     aw, w, chosen = writer.aw, writer.w, anything(proof.m, 2, constant=True)
     proof.assume(proof.stable(Cat(writer.window_first, writer.window_last, writer.partial_bytes)))

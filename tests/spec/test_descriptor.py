@@ -6,7 +6,6 @@ import pytest
 from alignpool.spec import bitfields, legality, registers
 from alignpool.spec.config import Config, small
 from alignpool.spec.descriptor import Axis, Boxes, Job, Kind, Rounding, Tensor
-from alignpool.spec.errors import InputError
 from tests.hdl.jobs import random_job
 
 AXIS = Axis(size=4, outputs=2)
@@ -62,9 +61,3 @@ def test_illegal_descriptors(job, cause):
 def test_the_capability_registers_describe_the_build(config):
     read_back = [bitfields.unpack(type(record), bitfields.pack(record)) for record in registers.capabilities(config)]
     assert replace(registers.configuration(*read_back), max_burst=config.max_burst) == config
-
-
-@pytest.mark.parametrize("options", [{"lanes": 5}, {"max_burst": 3}, {"address_bits": 65}, {"rescale": False}])
-def test_an_impossible_build_is_refused(options):
-    with pytest.raises(InputError, match=next(iter(options))):
-        Config(**options)

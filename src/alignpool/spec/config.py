@@ -1,6 +1,10 @@
 """Build parameters. Every width in the hardware derives from one `Config`."""
 
-from dataclasses import dataclass
+import operator
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from typing import SupportsIndex
 
 from alignpool.spec import formats
 from alignpool.spec.errors import InputError
@@ -8,11 +12,58 @@ from alignpool.spec.errors import InputError
 LANE_COUNTS = (4, 8, 16, 32, 64)
 BURST_LENGTHS = tuple(1 << bits for bits in range(9))
 AXI_PAGE_BYTES = 4096
+FLAG = (False, True)
+
+CHOICES: dict[str, Sequence[int]] = {
+    "lanes": LANE_COUNTS,
+    "roi": FLAG,
+    "rescale": FLAG,
+    "packed": FLAG,
+    "uneven_bins": FLAG,
+    "taps": range(1, 6),
+    "count_bits": (4, 6, 8),
+    "size_bits": range(7, 13),
+    "channel_bits": range(8, 15),
+    "item_bits": range(4, 19),
+    "pixel_stride_bits": range(6, 19),
+    "tile_bits": range(5),
+    "line_bits": range(6, 10),
+    "address_bits": range(14, 65),
+    "max_burst": BURST_LENGTHS,
+    "cache": (0, 1, 2, 3, 6, 7, 10, 11, 14, 15),  # AXI reserves the values that allocate and are not modifiable
+    "prot": range(8),
+}
+"""The values of each parameter. The tests draw their builds from these, so a range grows only with its tests."""
+
+NEEDS: dict[str, dict[str, Sequence[int]]] = {
+    "roi": {
+        "rescale": (True,),
+        "uneven_bins": (True,),
+        "taps": range(3, 6),
+        "count_bits": (8,),
+        "size_bits": range(8, 13),
+        "tile_bits": range(1, 5),
+        "line_bits": (8, 9),
+    },
+    "packed": {"tile_bits": range(1, 5)},
+}
+"""For each feature, the narrower choices that it leaves to other parameters."""
+
+
+def _checked(name: str, value: SupportsIndex, allowed: Sequence[int], condition: str = "") -> int:
+    """The choice that equals `value`, so that a numpy integer makes the same build as Python's."""
+    with suppress(TypeError, ValueError):
+        return allowed[allowed.index(operator.index(value))]
+    if isinstance(allowed, range):
+        choices = f"{allowed[0]} to {allowed[-1]}"
+    else:
+        choices = "one of " * (len(allowed) > 1) + ", ".join(map(str, allowed))
+    raise InputError(f"{name} is {value!r}; it must be {choices}{condition}")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Config:
-    """One build of the block. The defaults give every operator at the full limits."""
+    """One build of the block. The defaults give every operator at the full limits; `CHOICES` has the other values."""
 
     lanes: int = 4
     """Channels worked on at once, and bytes in a memory word."""
@@ -50,20 +101,12 @@ class Config:
     """AxPROT of every burst."""
 
     def __post_init__(self) -> None:
-        for name, allowed in [
-            ("lanes", LANE_COUNTS),
-            ("max_burst", BURST_LENGTHS),
-            ("address_bits", range(14, 65)),
-            ("cache", range(16)),
-            ("prot", range(8)),
-            ("taps", range(1, 6)),
-            ("count_bits", (4, 6, 8)),
-        ]:
-            if getattr(self, name) not in allowed:
-                choices = f"{allowed[0]} to {allowed[-1]}" if isinstance(allowed, range) else f"one of {allowed}"
-                raise InputError(f"{name} is {getattr(self, name)!r}; it must be {choices}")
-        if self.roi and not (self.rescale and self.uneven_bins and self.count_bits == 8 and self.taps >= 3):
-            raise InputError("roi needs rescale, uneven_bins, count_bits=8 and at least 3 taps")
+        for field in fields(self):
+            value = getattr(self, field.name)
+            object.__setattr__(self, field.name, _checked(field.name, value, CHOICES[field.name]))
+        for feature, needs in NEEDS.items():
+            for name, allowed in needs.items() if getattr(self, feature) else ():
+                _checked(name, getattr(self, name), allowed, f" where {feature} is set")
 
     @property
     def lane_bits(self) -> int:
