@@ -1,6 +1,7 @@
 """The compiled block on its test bench, at the level of registers and cycles."""
 
 import ctypes
+import dataclasses
 import operator
 import weakref
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from alignpool.sim import compiler
+from alignpool.sim import compiler, dram
 from alignpool.spec import registers
 from alignpool.spec.backend import Bytes
 from alignpool.spec.config import Config
@@ -35,6 +36,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {  # the result, then the arguments aft
     "close": (None,),
     "ram": (ctypes.POINTER(ctypes.c_uint8),),
     "failure": (c_char_p,),
+    "dram_counts": (ctypes.POINTER(dram.NativeCounts),),
     "now": (c_uint64,),
     "irq": (c_bool,),
     "idle": (c_bool,),
@@ -53,7 +55,13 @@ class Settings(ctypes.Structure):
     _fields_ = (
         *((name, c_uint64) for name in ("memory_bytes", "latency", "stall", "random", "patience")),
         *((name, c_uint64 * 2) for name in ("bad_reads", "bad_writes")),
+        ("dram", dram.NativeTiming),
     )
+
+
+def bus_bytes(config: Config) -> int:
+    """The width of the AXI4 data bus."""
+    return config.lanes
 
 
 def block_key(config: Config, signals: Signals | None) -> list[object]:
@@ -70,20 +78,21 @@ def build_block(config: Config, signals: Signals | None = None) -> Path:
 
         return netlist.write_netlist(Block(config), folder, signals and probes.SELECTIONS[signals])
 
-    return build_bench(block_key(config, signals), design, config.lanes)
+    return build_bench(block_key(config, signals), design, bus_bytes(config))
 
 
-def build_bench(key: list[object], design: Callable[[Path], str], lanes: int) -> Path:
+def build_bench(key: list[object], design: Callable[[Path], str], bus_bytes: int) -> Path:
     """The bench around any design that `netlist.write_netlist` wrote. See `compiler.build`."""
     key = [*key, *map(Path(__file__).with_name, ["netlist.py", "variables.py"])]
-    return compiler.build(key, design, compiler.NATIVE / "bench.cc", defines={"LANES": lanes})
+    return compiler.build(key, design, compiler.NATIVE / "bench.cc", defines={"BUS_BYTES": bus_bytes})
 
 
 class Bench:
     """The block, a RAM at address 0 on its AXI4 port, and the master of its AXI4-Lite port.
 
-    Read data comes `latency` cycles after its address and a write response `latency` cycles after the last beat, with
-    any number of bursts in flight. With `stall`, each of the five channels is held up in that share of the cycles,
+    From the "ideal" `memory`, read data comes `latency` cycles after its address and a write response `latency` cycles
+    after the last beat, with any number of bursts in flight. One of `dram.CHIPS` adds its own time to both.
+    With `stall`, each of the five channels is held up in that share of the cycles,
     latencies vary from 1 to twice `latency`, and read IDs interleave, all as `seed` decides. Addresses from
     `memory_bytes` up answer DECERR. A breach of the bus's rules raises `DeviceError`, until the next `reset`.
     `signals` chooses probes for `recording`. `build` replaces the block with a result of `build_bench`.
@@ -93,6 +102,7 @@ class Bench:
         self,
         config: Config,
         *,
+        memory: str = "ideal",
         latency: int = 16,
         stall: float = 0.0,
         seed: int = 0,
@@ -101,15 +111,19 @@ class Bench:
         signals: Signals | None = None,
         build: Path | None = None,
     ) -> None:
-        self.config = config
+        self.config, self.memory = config, memory
         self.memory_bytes = 1 << config.offset_bits if memory_bytes is None else memory_bytes
         require_integer("latency", latency, 1, MAX_LATENCY)
         require_integer("seed", seed, 0, (1 << 64) - 1)
-        require_integer("memory_bytes", self.memory_bytes, config.lanes, 1 << config.offset_bits)
+        require_integer("memory_bytes", self.memory_bytes, bus_bytes(config), 1 << config.offset_bits)
         require_integer("patience", patience, 1, 1 << 62)
         if not 0 <= stall < 1:
             raise InputError(f"stall is {stall!r}; it must be at least 0 and below 1")
+        if memory not in dram.MEMORIES:
+            raise InputError(f"memory is {memory!r}; it must be one of {dram.MEMORIES}")
         self._settings = Settings(self.memory_bytes, latency, int(stall * 2**32), seed, patience)
+        if memory in dram.CHIPS:
+            self._settings.dram[:] = dataclasses.astuple(dram.CHIPS[memory].timing)
         self.build = build or build_block(config, signals)
         self._library = ctypes.CDLL(str(self.build / compiler.LIBRARY))
         for name, (result, *arguments) in _FUNCTIONS.items():
@@ -135,6 +149,12 @@ class Bench:
     def idle(self) -> bool:
         """The `idle` pin in the last cycle."""
         return bool(self._call("idle"))
+
+    @property
+    def dram_counts(self) -> dram.Counts:
+        """What the DRAM has done since the last reset. The ideal memory counts nothing."""
+        names = (field.name for field in dataclasses.fields(dram.Counts))
+        return dram.Counts(**dict(zip(names, self._call("dram_counts").contents, strict=True)))
 
     def write(self, address: int, data: Bytes) -> None:
         self._span(address, len(data))[:] = data

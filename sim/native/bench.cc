@@ -48,7 +48,7 @@ struct Bench {
     set(M(rid), memory.r.payload.id);
     set(M(rresp), memory.r.payload.resp);
     set(M(rlast), memory.r.payload.last);
-    std::memcpy(level(M(rdata)).data, memory.r.payload.data.data(), LANES);
+    std::memcpy(level(M(rdata)).data, memory.r.payload.data.data(), BUS_BYTES);
     set(M(bvalid), memory.b.valid);
     set(M(bid), memory.b.payload.address.id);
     set(M(bresp), memory.b.payload.resp);
@@ -58,7 +58,7 @@ struct Bench {
     if ((memory.ar.valid = get(M(arvalid)))) memory.ar.payload = ADDRESS(ar);
     if ((memory.aw.valid = get(M(awvalid)))) memory.aw.payload = ADDRESS(aw);
     if ((memory.w.valid = get(M(wvalid)))) {
-      std::memcpy(memory.w.payload.data.data(), level(M(wdata)).data, LANES);
+      std::memcpy(memory.w.payload.data.data(), level(M(wdata)).data, BUS_BYTES);
       memory.w.payload.strb = get(M(wstrb));
       memory.w.payload.last = get(M(wlast));
     }
@@ -149,6 +149,7 @@ EXPORT void bench_close(Bench *bench) {
 
 EXPORT uint8_t *bench_ram(Bench *bench) { return bench->ram; }
 EXPORT const char *bench_failure(Bench *bench) { return bench->failure; }
+EXPORT DramCounts *bench_dram_counts(Bench *bench) { return &bench->memory.dram.counts; }
 EXPORT uint64_t bench_now(Bench *bench) { return bench->now; }
 EXPORT bool bench_irq(Bench *bench) { return bench->irq; }
 EXPORT bool bench_idle(Bench *bench) { return bench->idle; }

@@ -209,7 +209,7 @@ def open(
     """Open "golden" (the numpy model), "sim" (the RTL), or a board by its serial port or pyserial URL.
 
     `config` picks a build other than the default one for `lanes`; a board reports its own. `options` go to the
-    simulator: `latency=16` is the memory's, in cycles; docs/waveforms.md has `waves`, `report` and `check`.
+    simulator: docs/simulator.md has `memory` and `latency`, and docs/waveforms.md has `waves`, `report` and `check`.
     """
     if not isinstance(device, str | os.PathLike):
         arguments.refuse("device", device, "'golden', 'sim', or a board's serial port")

@@ -30,6 +30,15 @@ def test_probes_change_neither_results_nor_counts(tmp_path):
         assert plain.stats == probed.stats
 
 
+@pytest.mark.parametrize("stall", [0, 0.3])
+@pytest.mark.parametrize("memory", ["ddr3", "sdram"])
+def test_dram_changes_the_cycles_and_nothing_else(memory, stall):
+    with alignpool.open("sim") as ideal, alignpool.open("sim", memory=memory, stall=stall) as real:
+        assert np.array_equal(dumps.roi_align(ideal), dumps.roi_align(real))
+        assert real.stats.cycles > ideal.stats.cycles
+        assert replace(real.stats, cycles=0) == replace(ideal.stats, cycles=0)
+
+
 def test_a_long_stretch_without_the_bus_is_not_a_hang():
     """The box lies beside the map, so its rows are walked but no pixel is read."""
     x = np.ones((1, 64, 2, 64), np.int8)
