@@ -40,7 +40,8 @@ class SimBackend(Bench):
         probes = variables.load(self.build)
         self.recorder = Recorder(probes) if probes else None
         if self.recorder:
-            self.recorder.listeners += [Waveform(path, probes, window)] if path else []
+            if path:
+                self.recorder.add_output(path, Waveform(path, probes, window))
             self._stop_recording = weakref.finalize(self, self.recorder.close)
         self.reset()
 
@@ -48,6 +49,17 @@ class SimBackend(Bench):
         super().close()
         if self.recorder:
             self._stop_recording()
+
+    def note_failure(self, failure: BaseException | None) -> None:
+        if self.recorder:
+            self.recorder.failure = type(failure) if failure else None
+
+    def after_fork(self) -> bool:
+        """The child has a simulator of its own, RAM included, but the files are for the parent to write."""
+        if self.recorder and self.recorder.outputs:
+            self._stop_recording.detach()
+            return False
+        return True
 
     def _advance(self, name: str, *arguments: int) -> Any:
         try:

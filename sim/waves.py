@@ -1,10 +1,12 @@
 """A waveform file and the layouts beside it."""
 
 import os
+import shutil
+import tempfile
 import warnings
 from collections.abc import Collection, Sequence
-from contextlib import ExitStack
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -43,35 +45,52 @@ def cycle_window(window: Sequence[int] | None) -> range:
 
 
 class Waveform:
-    """Takes the cycles in `window`, one to a nanosecond. `close` puts the file in place, unless nothing ran."""
+    """Takes the cycles in `window`, one to a nanosecond. `close` puts the file in place, unless nothing ran.
+
+    Until then the cycles are in a file without a name, so a process that dies or forks has nothing to clear away.
+    """
 
     def __init__(self, path: Path, variables: Sequence[Variable], window: range = EVERY_CYCLE) -> None:
         self.path, self.window = path, window
         self.marker: int | None = None
         """The cycle that the layouts open at; unless set, the first in which a pixel enters the datapath."""
         self._variables = variables
-        self._files = ExitStack()
+        self._file: BinaryIO | None = None
+        self._torn = False
+        """A write was cut short, so the file cannot be read."""
         self._writer: VcdWriter | FstWriter | None = None
         self._written, self._end = range(0), 0
 
     def add(self, first: int, rows: Rows) -> None:
         self._end = first + len(rows)
         start, stop = max(first, self.window.start), min(self._end, self.window.stop)
-        if start >= stop or self._end <= _RESET_CYCLES:
+        if start >= stop or self._end <= _RESET_CYCLES or self._torn:
             return
-        if not self._writer:
-            file = self._files.enter_context(self._files.enter_context(replacing(self.path)).open("wb"))
-            self._writer, self._written = WRITERS[self.path.suffix.lower()](file, self._variables), range(start, stop)
+        self._torn = True
+        if not (self._file and self._writer):
+            self._file = tempfile.TemporaryFile(dir=destination(self.path).parent)  # noqa: SIM115
+            self._writer = WRITERS[self.path.suffix.lower()](self._file, self._variables)
+            self._written = range(start, stop)
         rows = rows[start - first : stop - first]
         self._writer.write(start, [rows[variable.name].astype(np.int64) for variable in self._variables])
-        self._written = range(self._written.start, stop)
+        self._file.flush()  # or a forked child would write its copy of the buffer too, on its way out
+        self._written, self._torn = range(self._written.start, stop), False
         if self.marker is None and rows[_OPENS_AT].any():
             self.marker = start + int(rows[_OPENS_AT].argmax())
 
+    def discard(self) -> None:
+        if self._file:
+            self._file.close()
+
     def close(self) -> None:
-        if self._writer:
-            with self._files:
+        if self._torn:
+            self.discard()
+            warnings.warn(f"{self.path} is not written: its recording was cut short", stacklevel=1)
+        elif self._file and self._writer:
+            with self._file, replacing(self.path) as scratch, scratch.open("wb") as named:
                 self._writer.finish(self._written.stop)
+                self._file.seek(0)
+                shutil.copyfileobj(self._file, named)
             write_layouts(self.path, self._variables, self._written, self.marker or self._written.start)
         elif self._end > _RESET_CYCLES:
             warnings.warn(f"{self.path} is not written: the simulation ended at cycle {self._end}", stacklevel=1)

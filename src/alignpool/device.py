@@ -1,22 +1,26 @@
 """The operators. Each checks its arguments, plans descriptors and runs them, in the same way on every backend."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from alignpool.backends.guard import Guard
 from alignpool.host import arguments, geometry, levels, numerics, pooling, regions
 from alignpool.host.arguments import Codes
 from alignpool.host.numerics import Common
 from alignpool.host.session import Session, Stats
 from alignpool.host.windows import Windows, identity
+from alignpool.spec import registers
 from alignpool.spec.backend import Backend
 from alignpool.spec.config import LANE_COUNTS, Config
 from alignpool.spec.descriptor import Boxes, Kind
-from alignpool.spec.errors import DeviceError, InputError
+from alignpool.spec.errors import InputError
 
 Size = int | Sequence[int]  # one number, or (y, x)
 Scale = float | Sequence[float]
@@ -28,12 +32,16 @@ def _layout(common: Common) -> str:
 
 
 class Device:
-    """The operators on one backend. docs/api.md defines them, and the keywords in `common`. Not for two threads."""
+    """The operators on one backend. docs/api.md defines them, and the keywords in `common`.
+
+    Threads may share a device: their calls take turns.
+    """
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
-        self._session = Session(backend)
-        self._closed = False
+        self._guard = Guard(backend)
+        self._stats = Stats()
+        self._this_thread = threading.local()
 
     @property
     def config(self) -> Config:
@@ -42,19 +50,18 @@ class Device:
 
     @property
     def stats(self) -> Stats:
-        """The counts of the last call."""
-        return self._session.stats
+        """The counts of the calling thread's last call; in a thread that has made none, of the device's last."""
+        return getattr(self._this_thread, "stats", self._stats)
 
     def close(self) -> None:
-        if not self._closed:
-            self._closed = True
-            self.backend.close()
+        """Wait for a call that another thread has running, finish any waveform or report, and release the backend."""
+        self._guard.close()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def __exit__(self, _type: object, failure: BaseException | None, _traceback: object) -> None:
+        self._guard.close(failure)
 
     def roi_align(
         self,
@@ -164,11 +171,14 @@ class Device:
         x = arguments.tensor("input", input, _layout(common))
         return self._run_windows(x, [identity(size) for size in x.shape[1:3]], common)
 
-    def _new_session(self) -> Session:
-        if self._closed:
-            raise DeviceError("the device is closed")
-        self._session = Session(self.backend)
-        return self._session
+    @contextmanager
+    def _session(self) -> Iterator[Session]:
+        with self._guard.call():
+            session = Session(self.backend)
+            try:
+                yield session
+            finally:
+                self._stats = self._this_thread.stats = session.stats
 
     def _run_windows(
         self,
@@ -184,7 +194,8 @@ class Device:
         job = numerics.template(self.config, x.dtype, Kind.WINDOW, average, rounding, common)
         job = replace(job, count_padding=count_padding)
         y, target = arguments.result((len(x), rows.outputs, columns.outputs, x.shape[3]), x.dtype, _layout(common))
-        pooling.run(pooling.Layer(self._new_session(), job, x.view(np.uint8), target, rows, columns))
+        with self._session() as session:
+            pooling.run(pooling.Layer(session, job, x.view(np.uint8), target, rows, columns))
         return y
 
     def _run_boxes(
@@ -199,27 +210,33 @@ class Device:
         pyramid, encoded = levels.with_boxes(pyramid, boxes, fields, canonical)
         job = pyramid[0].job
         y, target = arguments.result((len(encoded), job.y.outputs, job.x.outputs, x.shape[3]), x.dtype, _layout(common))
-        regions.run(regions.Head(self._new_session(), pyramid, encoded, target))
+        with self._session() as session:
+            regions.run(regions.Head(session, pyramid, encoded, target))
         return y
 
 
 def open(
-    device: str | os.PathLike[str] = "sim", *, lanes: int = 4, config: Config | None = None, **options: Any
+    device: str | os.PathLike[str] = "sim", *, lanes: int | None = None, config: Config | None = None, **options: Any
 ) -> Device:
     """Open "golden" (the numpy model), "sim" (the RTL), or a board by its serial port or pyserial URL.
 
-    `config` picks a build other than the default one for `lanes`; a board reports its own. `options` go to the
-    simulator: docs/simulator.md has `memory` and `latency`, and docs/waveforms.md has `waves`, `report` and `check`.
+    `config` picks a build other than the default one, which has 4 `lanes` unless they are given. A board holds one
+    build, and is refused if that is not the one asked for. `options` go to the simulator: docs/simulator.md has
+    `memory` and `latency`, and docs/waveforms.md has `waves`, `report` and `check`.
     """
     if not isinstance(device, str | os.PathLike):
         arguments.refuse("device", device, "'golden', 'sim', or a board's serial port")
     if not isinstance(config, Config | None):
         arguments.refuse("config", config, "an alignpool.Config")
+    if lanes is not None:
+        lanes = Config(lanes=arguments.integer("lanes", lanes, LANE_COUNTS[0], LANE_COUNTS[-1])).lanes
+        if config and config.lanes != lanes:
+            raise InputError(f"lanes is {lanes} but config has {config.lanes}; give the lanes in config alone")
     given = [name for name, value in options.items() if value is not None and value is not False]
     if given and device != "sim":
         raise InputError(f"{given[0]} is an option of the device 'sim', not of {os.fspath(device)!r}")
     if device in ("golden", "sim"):
-        config = config or Config(lanes=arguments.integer("lanes", lanes, LANE_COUNTS[0], LANE_COUNTS[-1]))
+        config = config or Config(lanes=lanes or Config.lanes)
         if device == "golden":
             from alignpool.backends.golden import GoldenBackend
 
@@ -227,6 +244,18 @@ def open(
         from alignpool.backends.simulator import open_simulator
 
         return Device(open_simulator(config, **options))
+    return _open_board(os.fspath(device), lanes, config)
+
+
+def _open_board(port: str, lanes: int | None, config: Config | None) -> Device:
     from alignpool.backends.serial import SerialBackend
 
-    return Device(SerialBackend(os.fspath(device)))
+    wanted = {"lanes": lanes} if lanes else {}
+    for register in registers.capabilities(config) if config else ():
+        wanted |= asdict(register)  # a board does not report the rest, such as its bursts
+    board = SerialBackend(port)
+    for name, value in wanted.items():
+        if (held := getattr(board.config, name)) != value:
+            board.close()
+            raise InputError(f"{name} is {value}, but the board at {port!r} holds a build with {name}={held}")
+    return Device(board)

@@ -71,3 +71,16 @@ def test_quantize_with_a_scale():
     assert alignpool.quantize([0.25, 0.75, -1e30, 99], 0.5)[0].tolist() == [0, 2, -128, 127]
     with pytest.raises(alignpool.InputError, match="NaN"):
         alignpool.quantize([np.nan], 0.5)
+
+
+@pytest.mark.parametrize("name", ["golden", "sim", "loop://"])
+@pytest.mark.parametrize(("lanes", "config"), [(16, alignpool.Config(taps=3)), (4, alignpool.Config(lanes=16))])
+def test_lanes_that_contradict_the_config_are_refused(name, lanes, config):
+    with pytest.raises(alignpool.InputError, match=f"lanes is {lanes} but config has {config.lanes}"):
+        alignpool.open(name, lanes=lanes, config=config)
+
+
+def test_lanes_come_from_either_argument():
+    wide = alignpool.Config(lanes=16)
+    for options in [{"lanes": 16}, {"config": wide}, {"lanes": 16, "config": wide}]:
+        assert alignpool.open("golden", **options).config == wide

@@ -24,5 +24,8 @@ class GoldenBackend:
     def run(self, descriptor: int) -> Outcome:
         return run_chain(self.config, self._memory, descriptor)
 
+    def after_fork(self) -> bool:
+        return True
+
     def close(self) -> None:
         self._memory = np.zeros(0, np.uint8)

@@ -55,6 +55,11 @@ class SerialBackend:
             words_written=found[registers.WORDS_WRITTEN],
         )
 
+    def after_fork(self) -> bool:
+        """Two processes would overwrite each other's tensors in the board's RAM, and take each other's replies."""
+        self.link.disown()
+        return False
+
     def close(self) -> None:
         self.link.close()
 

@@ -2,7 +2,9 @@
 
 import dataclasses
 import itertools
+import os
 import random
+import re
 import time
 from typing import NamedTuple
 
@@ -16,11 +18,22 @@ _POLL = 0.01  # seconds that one read of the port may take
 _LEAST_DATA = 32  # a damaged link gets shorter frames, down to this
 _FIRST_DATA = 256
 _FLAG = bytes([link.FLAG])
+_PSEUDO_TERMINAL = re.compile(r"/dev/(pts/|ttys)\d+")  # on Linux, and on macOS
 
 
 class _Attempt(NamedTuple):
     size: int
     sent: float
+
+
+def _open_port(port: str, write_timeout: float) -> serial.SerialBase:
+    opened = serial.serial_for_url(port, link.BAUD, timeout=_POLL, exclusive=True, do_not_open=True)
+    if _PSEUDO_TERMINAL.fullmatch(os.path.realpath(port)):
+        opened.baudrate = 9600  # it has no real speed, and on macOS it refuses any that is not a classic one
+    if not port.lower().startswith("rfc2217://"):  # which takes no such limit: its socket has one of its own
+        opened.write_timeout = write_timeout
+    opened.open()
+    return opened
 
 
 class Link:
@@ -39,7 +52,7 @@ class Link:
         self._tag = random.SystemRandom().getrandbits(link.TAG_BITS)
         self._fragment = b""
         try:
-            self._port = serial.serial_for_url(port, link.BAUD, timeout=_POLL, write_timeout=timeout, exclusive=True)
+            self._port = _open_port(port, timeout)
         except ValueError as error:
             raise InputError(f"{port!r} is not a serial port: {error}") from error
         except OSError as error:
@@ -64,6 +77,11 @@ class Link:
 
     def close(self) -> None:
         self._port.close()
+
+    def disown(self) -> None:
+        """In a forked child: drop this process's handle, and leave the parent's connection up."""
+        # pyserial would shut a network port's socket down, for both processes, as soon as it was closed or collected.
+        (getattr(self._port, "_socket", None) or self._port).close()
 
     def _exchange(self, request: Header, size: int, data: bytes) -> tuple[int, bytes]:
         """Move up to `size` bytes. Returns how many moved, and the reply's data.

@@ -42,6 +42,9 @@ class Report(Profile):
             if run.job.kind != Kind.WINDOW and 0 <= index < len(run.regions) and not run.regions[index].skip:
                 self._box = BoxPicture.of(self._number, run.job, run.regions[index], memory, self._config)
 
+    def discard(self) -> None:
+        """Nothing is on disk before `close`."""
+
     def close(self) -> None:
         if self.cycles:
             with replacing(self._path) as page:
@@ -71,6 +74,9 @@ class TracedBackend(SimBackend):
             require_integer("report_box", report_box, 0, 1 << 62)
             if not page:
                 raise InputError("report_box needs report, the page to draw it in")
+        waves = options.get("waves")
+        if mismatch_waves and waves and Path(waves).resolve() == mismatch_waves.resolve():
+            raise InputError(f"waves and check both write {mismatch_waves.name}; give one of them another name")
         if check:
             options.setdefault("memory_bytes", min(CHECKED_MEMORY_BYTES, 1 << config.offset_bits))
         super().__init__(config, **{"wave_signals": "flow", **options})
@@ -80,8 +86,10 @@ class TracedBackend(SimBackend):
         setup += f" that stalls in {options['stall']:.0%} of the cycles." if options.get("stall") else "."
         self.report = Report(config, variables, page, report_box, report_title, setup) if page else None
         self._checker = Checker(config, variables, self.memory_bytes, mismatch_waves) if mismatch_waves else None
-        # The checker comes last, so that the others have had the cycles in which it raises.
-        self.recorder.listeners += filter(None, [self.report, self._checker])
+        if page and self.report:
+            self.recorder.add_output(page, self.report)
+        if self._checker:  # last, so that the others have had the cycles in which it raises
+            self.recorder.listeners.append(self._checker)
 
     def write(self, address: int, data: Bytes) -> None:
         super().write(address, data)

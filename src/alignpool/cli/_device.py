@@ -10,7 +10,7 @@ from alignpool.spec.config import LANE_COUNTS
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", default="sim", help="sim (default), golden, or a board's serial port")
-    parser.add_argument("--lanes", type=int, choices=LANE_COUNTS, default=4, help="default: 4; a board has its own")
+    parser.add_argument("--lanes", type=int, choices=LANE_COUNTS, help="default: 4, or the board's")
     parser.add_argument("--memory", choices=MEMORIES, help="behind the simulator's bus (default: ideal)")
     _tracing.add_arguments(parser)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib
+import json
 import os
 import tempfile
 from collections.abc import Callable, Iterable
@@ -9,6 +10,8 @@ from pathlib import Path
 
 import filelock
 import platformdirs
+
+_SEAL = "contents.json"  # the hash of each file of a product
 
 
 def cache_root() -> Path:
@@ -42,19 +45,36 @@ def design_key() -> tuple[str, str]:
 
 
 def cached(kind: str, key: Iterable[object], build: Callable[[Path], object]) -> Path:
-    """The folder that `build` filled for this key, calling it only if there is none yet.
+    """The folder that `build` filled for this key, calling it only if there is none yet or it has been damaged.
 
     `build` gets an empty folder, which is renamed once it returns, so no one sees half a build.
     Processes that want the same key wait for the first.
     """
     folder = cache_root() / kind / digest(key)
-    if not folder.exists():
+    if not _is_intact(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(folder.with_suffix(".lock")):
-            if not folder.exists():
+            if not _is_intact(folder):
                 with tempfile.TemporaryDirectory(dir=folder.parent, prefix="building-") as scratch:
                     product = Path(scratch, "product")
                     product.mkdir()
                     build(product)
+                    _seal(product)
+                    if folder.exists():
+                        folder.rename(Path(scratch, "damaged"))
                     product.rename(folder)
     return folder
+
+
+def _seal(folder: Path) -> None:
+    hashes = {str(path.relative_to(folder)): digest([path]) for path in folder.rglob("*") if path.is_file()}
+    (folder / _SEAL).write_text(json.dumps(hashes))
+
+
+def _is_intact(folder: Path) -> bool:
+    """Whether every file is as it was built. Loading a library that has been cut short would kill the process."""
+    try:
+        hashes = dict(json.loads((folder / _SEAL).read_bytes()))
+        return all(digest([folder / name]) == expected for name, expected in hashes.items())
+    except (OSError, ValueError, TypeError):
+        return False

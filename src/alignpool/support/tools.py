@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
-from tqdm import tqdm
-
 from alignpool.spec.errors import DeviceError
 
 
@@ -31,6 +29,8 @@ class Tool:
 
     def run(self, folder: Path, *arguments: str) -> int:
         """Run in `folder` and leave the log there. Returns the exit status."""
+        from tqdm import tqdm  # here, so that a run which finds everything in the cache is spared the import
+
         # The scripts of a virtual environment are not on PATH unless it is activated, so call the package.
         entry = f"run_{self.name.replace('-', '_')}"
         code = f"import sys, {self.package} as tool; sys.exit(tool.{entry}(sys.argv[1:]))"
