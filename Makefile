@@ -12,12 +12,12 @@ need = @command -v $(1) >/dev/null || { echo "Installing $(2)"; \
 	else $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq $(2); fi; }
 
 .PHONY: demo test lint docs c-example test-wheel test-torch test-lint test-cocotb test-driver test-formal test-ranges \
-	test-soak test-planted test-netlists test-slow compiler icarus verilator viewer
+	test-soak test-planted test-netlists test-slow compiler clang icarus verilator viewer
 
 demo: $(VENV)/.base compiler
 	$(BIN)/alignpool demo
 
-test: $(VENV)/.dev compiler icarus
+test: $(VENV)/.dev compiler clang icarus
 	$(PYTEST) -m "not slow and not torch"
 
 lint: $(VENV)/.dev
@@ -48,6 +48,7 @@ test-soak: TESTS = tests/faults --ignore tests/faults/test_planted.py
 test-planted: TESTS = tests/faults/test_planted.py
 test-netlists: TESTS = tests/synth/test_netlists.py
 test-lint: verilator icarus
+test-driver: clang
 test-cocotb test-planted: icarus
 test-lint test-cocotb test-driver test-formal test-ranges test-soak test-planted test-netlists: $(VENV)/.dev compiler
 	$(PYTEST) -m "not torch" $(TESTS)
@@ -57,6 +58,9 @@ test-slow: $(VENV)/.dev compiler icarus verilator viewer
 
 compiler:
 	$(call need,c++,g++)
+
+clang:
+	$(call need,clang,$(if $(shell command -v brew),llvm,clang))
 
 icarus:
 	$(call need,iverilog,$(if $(shell command -v brew),icarus-verilog,iverilog))

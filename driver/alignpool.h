@@ -166,21 +166,24 @@ alignpool_error alignpool_roi_pool(alignpool_chain *chain, const alignpool_tenso
 
 /* ---- The device ---- */
 
-/* The way to the registers. `write` must not overtake earlier stores to memory, nor later loads overtake `read`. */
+/* The way to the registers. `write` must not overtake earlier stores to memory or earlier writes, nor later loads
+ * overtake `read`. A write may be posted: a later `read` may pass it. */
 typedef struct {
   uint32_t (*read)(void *context, uint32_t offset);
   void (*write)(void *context, uint32_t offset, uint32_t value);
   void *context;
 } alignpool_bus;
 
-/* Plain volatile accesses, fenced by ALIGNPOOL_BARRIER(), which a port may define when it compiles the driver. */
+/* Plain volatile accesses, fenced by ALIGNPOOL_BARRIER(): see alignpool_barrier.h. */
 alignpool_bus alignpool_mmio(uintptr_t base);
 
+/* Keep one for each block, in writable memory, and pass it by pointer: starting and polling update `awaited`. */
 typedef struct {
   alignpool_bus bus;
   alignpool_build build;
   uint32_t address_high; /* bits 32 and up of every address; 0 after `alignpool_open` */
   bool interrupt;        /* raise `irq` at the end of a chain; false after `alignpool_open` */
+  volatile bool awaited; /* the driver's own: a chain was started, and no poll has seen its `done` yet */
 } alignpool_device;
 
 typedef struct {
@@ -195,7 +198,9 @@ alignpool_error alignpool_open(alignpool_device *device, alignpool_bus bus);
 /* Also narrows the block's write window to the span of the chain's outputs. The chain must not be empty. */
 alignpool_error alignpool_start(const alignpool_device *device, const alignpool_chain *chain);
 
-/* ALIGNPOOL_BUSY until the chain has ended. Then it lowers `irq` and fills in `result`, which may be NULL. */
+/* ALIGNPOOL_BUSY from a start until the block reports that chain done. Then it lowers `irq` and fills in `result`,
+ * which may be NULL. Later calls give the same answer, so a shared interrupt's handler may call it at any time.
+ * A chain that a reset cut short is never done: start another, or open the device again. */
 alignpool_error alignpool_poll(const alignpool_device *device, alignpool_result *result);
 
 /* Asks the block to stop. Its buffers stay in use until `alignpool_poll` no longer says ALIGNPOOL_BUSY. */

@@ -1,18 +1,18 @@
 /* RoiAlign, on one map or a pyramid, and RoiPool. The hardware does all the arithmetic on boxes. */
 #include "alignpool_private.h"
 
-#define MAX_IMAGES 65535
-#define MAX_BOX_STRIDE 65532u
-
 static alignpool_error locate_boxes(alignpool_chain *chain, alignpool_job_boxes *fields, const alignpool_boxes *boxes,
                                     int32_t images, int32_t count) {
-  const uint32_t bytes = boxes->indexed ? 20 : 16, stride = boxes->stride ? boxes->stride : bytes;
+  const uint32_t bytes = ALIGNPOOL_BOX_BYTES - (boxes->indexed ? 0u : 4u);
+  const uint32_t stride = boxes->stride ? boxes->stride : bytes;
   const uint64_t end = boxes->address + (count ? (uint64_t)(count - 1) * stride + bytes : 1);
   REQUIRE((boxes->address | boxes->count_address | stride) % 4 == 0, "boxes and their count must be aligned to 4");
-  REQUIRE(stride >= bytes && stride <= MAX_BOX_STRIDE, "the boxes' stride must be from a box's size to 65532");
+  REQUIRE(stride >= bytes && stride <= ALIGNPOOL_MAX_BOX_STRIDE,
+          "the boxes' stride must be from a box's size to " TEXT(ALIGNPOOL_MAX_BOX_STRIDE));
   REQUIRE(end <= address_space(&chain->build) && boxes->count_address < address_space(&chain->build),
           "the boxes or their count end past the last address");
-  REQUIRE(boxes->indexed ? images <= MAX_IMAGES : images == 1, "the input needs 1 image, or up to 65535 if indexed");
+  REQUIRE(boxes->indexed ? images <= ALIGNPOOL_MAX_IMAGES : images == 1,
+          "the input needs 1 image, or up to " TEXT(ALIGNPOOL_MAX_IMAGES) " if indexed");
   fields->address = boxes->address;
   fields->count_address = boxes->count_address;
   fields->stride = stride;
@@ -27,7 +27,7 @@ static alignpool_error append_levels(alignpool_chain *chain, const alignpool_job
   SUPPORT(chain->build.features.roi, "this build has neither RoiAlign nor RoiPool");
   REQUIRE(pyramid->levels > 0, "a pyramid needs a map");
   REQUIRE(output->height <= ALIGNPOOL_MAX_BINS && output->width <= ALIGNPOOL_MAX_BINS,
-          "a box has at most 64 bins a side");
+          "a box has at most " TEXT(ALIGNPOOL_MAX_BINS) " bins a side");
   for (int32_t level = -1; (level = alignpool__next_level(pyramid, level)) >= 0;) {
     const alignpool_tensor *map = &pyramid->maps[level];
     alignpool_job job = *common;
@@ -53,7 +53,8 @@ static alignpool_error align(alignpool_chain *chain, const alignpool_pyramid *py
   const alignpool_pair ratio = sampling->sampling_ratio;
   REQUIRE(sampling->alignment == ALIGNPOOL_ALIGNED || sampling->alignment == ALIGNPOOL_UNALIGNED,
           "alignment must be ALIGNPOOL_ALIGNED or ALIGNPOOL_UNALIGNED");
-  REQUIRE(greater(ratio.y, ratio.x) <= ALIGNPOOL_MAX_SAMPLES, "a sampling ratio must be at most 256");
+  REQUIRE(greater(ratio.y, ratio.x) <= ALIGNPOOL_MAX_SAMPLES,
+          "a sampling ratio must be at most " TEXT(ALIGNPOOL_MAX_SAMPLES));
   alignpool_job job = {.kind = ALIGNPOOL_KIND_ROI_ALIGN, .average = !sampling->max};
   job.boxes.y_samples = (uint32_t)greater(ratio.y, 0);
   job.boxes.x_samples = (uint32_t)greater(ratio.x, 0);

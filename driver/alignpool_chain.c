@@ -1,9 +1,6 @@
 /* Tensors, and descriptors in memory. */
 #include "alignpool_private.h"
 
-#define LEAST_TILE 8      /* shorter bursts waste the bus, so a wide map is cut into strips instead */
-#define LEAST_LAST_TILE 4 /* a row of the pass down lasts at least this many cycles */
-
 static uint32_t round_up(int32_t bytes, uint32_t unit) { return ((uint32_t)bytes + unit - 1) / unit * unit; }
 
 alignpool_tensor alignpool_dense(const alignpool_build *build, uint32_t address, int32_t images, int32_t height,
@@ -37,7 +34,8 @@ static uint64_t tensor_bytes(const alignpool_tensor *t) { return span(t->images,
 alignpool_error alignpool__check_tensor(alignpool_chain *chain, const alignpool_tensor *t) {
   const int32_t least_code = t->is_unsigned ? 0 : -128;
   REQUIRE(t->images >= 0 && t->channels > 0, "a tensor needs 0 or more images and 1 or more channels");
-  REQUIRE(within(t->height, 1, MAX_SIDE) && within(t->width, 1, MAX_SIDE), "height and width must be 1 to 65536");
+  REQUIRE(within(t->height, 1, MAX_SIDE) && within(t->width, 1, MAX_SIDE),
+          "height and width must be 1 to " TEXT(MAX_SIDE));
   REQUIRE(t->pixel_stride >= (uint32_t)t->channels && (t->height == 1 || t->row_stride >= row_bytes(t)) &&
               (t->images <= 1 || t->image_stride >= image_bytes(t)),
           "a tensor's strides make its pixels overlap");
@@ -89,7 +87,8 @@ alignpool_error alignpool_chain_init(alignpool_chain *chain, const alignpool_bui
                                      uint32_t address, uint32_t bytes) {
   *chain = (alignpool_chain){.build = *build, .memory = memory, .address = address, .problem = ""};
   chain->first_written = UINT32_MAX;
-  REQUIRE(address % ALIGNPOOL_DESCRIPTOR_BYTES == 0, "a chain's address must be a multiple of 128");
+  REQUIRE(address % ALIGNPOOL_DESCRIPTOR_BYTES == 0,
+          "a chain's address must be a multiple of " TEXT(ALIGNPOOL_DESCRIPTOR_BYTES));
   REQUIRE((uint64_t)address + bytes <= address_space(build), "the chain ends past the last address");
   chain->capacity = bytes / ALIGNPOOL_DESCRIPTOR_BYTES;
   return ALIGNPOOL_OK;
@@ -100,10 +99,10 @@ static int32_t even_share(int32_t total, int32_t most) { return ceil_div(total, 
 static void choose_tiling(const alignpool_build *build, alignpool_job *job) {
   const int32_t words = words_of(build, (int32_t)job->channels), columns = (int32_t)job->x.outputs;
   const int32_t line = power_of_two(build->limits.line_bits), longest = power_of_two(build->limits.tile_bits);
-  const int32_t even = even_share(words, lesser(greater(line / columns, LEAST_TILE), longest >> job->packed));
+  const int32_t even = even_share(words, lesser(greater(line / columns, ALIGNPOOL_LEAST_TILE), longest >> job->packed));
   int32_t tile = even;
-  while (tile >= LEAST_LAST_TILE && within(words % tile, 1, LEAST_LAST_TILE - 1)) tile--;
-  if (tile < LEAST_LAST_TILE) tile = even;
+  while (tile >= ALIGNPOOL_LEAST_LAST_TILE && within(words % tile, 1, ALIGNPOOL_LEAST_LAST_TILE - 1)) tile--;
+  if (tile < ALIGNPOOL_LEAST_LAST_TILE) tile = even;
   job->tile = (uint32_t)tile;
   job->strip = (uint32_t)even_share(columns, line / tile);
 }

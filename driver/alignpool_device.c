@@ -1,15 +1,9 @@
 /* The registers. */
+#include "alignpool_barrier.h"
 #include "alignpool_private.h"
 
-#ifndef ALIGNPOOL_BARRIER
-#ifdef __GNUC__
-#define ALIGNPOOL_BARRIER() __sync_synchronize()
-#else
-#error "define ALIGNPOOL_BARRIER() as this compiler's full memory barrier"
-#endif
-#endif
-
 static uint32_t mmio_read(void *base, uint32_t offset) {
+  ALIGNPOOL_BARRIER();
   const uint32_t value = ((volatile uint32_t *)base)[offset / 4];
   ALIGNPOOL_BARRIER();
   return value;
@@ -36,10 +30,34 @@ alignpool_error alignpool_open(alignpool_device *device, alignpool_bus bus) {
   return ALIGNPOOL_OK;
 }
 
+/* The one member that changes after `alignpool_open`. To callers the device is constant, as with C++'s `mutable`. */
+static void set_awaited(const alignpool_device *device, bool awaited) {
+  ((alignpool_device *)(uintptr_t)device)->awaited = awaited;
+}
+
+/* Writes arrive in order, so once a new value reads back, every earlier write has arrived too. */
+static void wait_for_writes(const alignpool_device *device) {
+  const uint32_t marker = READ(DESCRIPTOR) ^ ALIGNPOOL_DESCRIPTOR_BYTES;
+  WRITE(DESCRIPTOR, marker);
+  while (READ(DESCRIPTOR) != marker) continue;
+}
+
+static bool is_running(const alignpool_device *device) {
+  uint32_t status = READ(STATUS);
+  if (device->awaited && !(status & (ALIGNPOOL_STATUS_BUSY_MASK | ALIGNPOOL_STATUS_DONE_MASK))) {
+    wait_for_writes(device); /* either the last start is still on its way, or the block has been reset since */
+    status = READ(STATUS);
+  }
+  return status & ALIGNPOOL_STATUS_BUSY_MASK;
+}
+
 alignpool_error alignpool_start(const alignpool_device *device, const alignpool_chain *chain) {
   if (!chain->count) return ALIGNPOOL_BAD_ARGUMENT;
-  if (READ(STATUS) & ALIGNPOOL_STATUS_BUSY_MASK) return ALIGNPOOL_BUSY;
-  WRITE(CONTROL, ALIGNPOOL_CONTROL_ACKNOWLEDGE_MASK); /* or enabling the interrupt could raise it for an old chain */
+  if (is_running(device)) return ALIGNPOOL_BUSY;
+  /* An earlier chain's `done` must be seen to fall. It could raise the interrupt, or pass for this chain's. */
+  WRITE(CONTROL, ALIGNPOOL_CONTROL_ACKNOWLEDGE_MASK);
+  while (READ(STATUS) & ALIGNPOOL_STATUS_DONE_MASK) continue;
+  set_awaited(device, true);
   WRITE(ADDRESS_HIGH, device->address_high);
   WRITE(WINDOW_FIRST, chain->first_written);
   WRITE(WINDOW_LAST, chain->last_written);
@@ -50,9 +68,14 @@ alignpool_error alignpool_start(const alignpool_device *device, const alignpool_
 }
 
 alignpool_error alignpool_poll(const alignpool_device *device, alignpool_result *result) {
+  const bool awaited = device->awaited; /* before STATUS: an interrupt handler may poll between the two */
   const uint32_t status = READ(STATUS);
-  if (status & ALIGNPOOL_STATUS_BUSY_MASK) return ALIGNPOOL_BUSY;
-  WRITE(CONTROL, ALIGNPOOL_CONTROL_ACKNOWLEDGE_MASK);
+  if (status & ALIGNPOOL_STATUS_DONE_MASK) {
+    set_awaited(device, false);
+    WRITE(CONTROL, ALIGNPOOL_CONTROL_ACKNOWLEDGE_MASK);
+  } else if (awaited || status & ALIGNPOOL_STATUS_BUSY_MASK) {
+    return ALIGNPOOL_BUSY; /* a block that is neither busy nor done has yet to see the start */
+  }
   const uint32_t fault = (status & ALIGNPOOL_STATUS_FAULT_MASK) >> ALIGNPOOL_STATUS_FAULT_SHIFT;
   if (result) {
     result->fault = (alignpool_fault)fault;

@@ -1,15 +1,13 @@
 /* A long maximum as a chain of short ones: 9 × 9 is 5 × 5 twice, and 5 × 5 slides without reading a pixel again. */
 #include "alignpool_private.h"
 
-#define JOB_CYCLES 100
-
 static uint64_t steps(const alignpool_windows *w, int32_t taps) {
   const int32_t separately = w->outputs * lesser(most_cells(w), w->size);
   return (uint64_t)(most_cells(w) <= taps ? greater(lesser(separately, w->size), w->outputs) : separately);
 }
 
 static uint64_t estimate_cycles(const alignpool_windows pass[2], uint64_t words, int32_t taps) {
-  return JOB_CYCLES + steps(&pass[0], taps) * steps(&pass[1], taps) * words;
+  return ALIGNPOOL_JOB_CYCLES + steps(&pass[0], taps) * steps(&pass[1], taps) * words;
 }
 
 static bool rereads(const alignpool_windows *w, int32_t taps) {

@@ -1,10 +1,6 @@
 /* The pooling operators: from their parameters to windows, down and across. */
 #include "alignpool_private.h"
 
-#define MAX_DILATION 16
-#define MAX_PADDING (ALIGNPOOL_MAX_WINDOW * MAX_DILATION)
-#define MAX_ADAPTIVE_OUTPUTS 4096 /* as far as a descriptor's fractions put every bin's edges on the right cells */
-
 static int32_t along(alignpool_pair pair, int axis) { return axis ? pair.x : pair.y; }
 static int32_t side(const alignpool_tensor *tensor, int axis) { return axis ? tensor->width : tensor->height; }
 
@@ -15,11 +11,12 @@ static const char *slide(alignpool_windows *w, const alignpool_tensor *input, co
   w->kernel = along(pool->kernel, axis);
   w->stride = along(pool->stride, axis) ? along(pool->stride, axis) : w->kernel;
   if (along(pool->dilation, axis)) w->dilation = along(pool->dilation, axis);
-  if (!within(w->size, 1, MAX_SIDE)) return "height and width must be 1 to 65536";
-  if (!within(w->kernel, 1, ALIGNPOOL_MAX_WINDOW)) return "a kernel must be 1 to 256";
-  if (!within(w->stride, 1, ALIGNPOOL_MAX_WINDOW)) return "a stride must be 1 to 256";
-  if (!within(w->dilation, 1, MAX_DILATION)) return "a dilation must be 1 to 16";
-  if (!within(before, 0, MAX_PADDING) || !within(after, 0, MAX_PADDING)) return "padding must be 0 to 4096";
+  if (!within(w->size, 1, MAX_SIDE)) return "height and width must be 1 to " TEXT(MAX_SIDE);
+  if (!within(w->kernel, 1, ALIGNPOOL_MAX_WINDOW)) return "a kernel must be 1 to " TEXT(ALIGNPOOL_MAX_WINDOW);
+  if (!within(w->stride, 1, ALIGNPOOL_MAX_WINDOW)) return "a stride must be 1 to " TEXT(ALIGNPOOL_MAX_WINDOW);
+  if (!within(w->dilation, 1, ALIGNPOOL_MAX_DILATION)) return "a dilation must be 1 to " TEXT(ALIGNPOOL_MAX_DILATION);
+  if (!within(before, 0, ALIGNPOOL_MAX_PADDING) || !within(after, 0, ALIGNPOOL_MAX_PADDING))
+    return "padding must be 0 to " TEXT(ALIGNPOOL_MAX_PADDING);
   if (w->kernel == 1) w->dilation = 1;
   const int32_t span = (w->kernel - 1) * w->dilation + 1;
   if (pool->same) {
@@ -89,9 +86,11 @@ static alignpool_error append_pool(alignpool_chain *chain, const alignpool_tenso
   REQUIRE(input->images == output->images, "the input and the output differ in images");
   for (int axis = 0; axis < 2; axis++) {
     if (adaptive) {
-      REQUIRE(side(output, axis) <= MAX_ADAPTIVE_OUTPUTS, "an adaptive pool has at most 4096 bins a side");
+      REQUIRE(side(output, axis) <= ALIGNPOOL_MAX_ADAPTIVE_OUTPUTS,
+              "an adaptive pool has at most " TEXT(ALIGNPOOL_MAX_ADAPTIVE_OUTPUTS) " bins a side");
       windows[axis] = alignpool__bins(side(input, axis), side(output, axis));
-      REQUIRE(most_cells(&windows[axis]) <= ALIGNPOOL_MAX_WINDOW, "a bin may span at most 256 cells");
+      REQUIRE(most_cells(&windows[axis]) <= ALIGNPOOL_MAX_WINDOW,
+              "a bin may span at most " TEXT(ALIGNPOOL_MAX_WINDOW) " cells");
     } else {
       const char *problem = slide(&windows[axis], input, pool, axis);
       REQUIRE(!problem, problem);

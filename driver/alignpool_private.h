@@ -8,6 +8,10 @@
 
 #define MAX_SIDE 65536 /* keeps the arithmetic on windows within 32 bits */
 
+/* A limit as a string, for a message. */
+#define QUOTE(value) #value
+#define TEXT(limit) QUOTE(limit)
+
 /* These return from the calling function, which has a `chain`. */
 #define REFUSE_UNLESS(condition, error, text) \
   do {                                        \

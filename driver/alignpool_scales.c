@@ -4,13 +4,7 @@
 
 #include "alignpool_private.h"
 
-#define MAX_RATIO 256.0
-#define MIN_SPATIAL_SCALE (1.0f / 256)
-#define MAX_SPATIAL_SCALE 4096.0f
-#define MAX_CANONICAL_LEVEL 32
 #define MAX_FRACTION_BITS 30
-#define NO_AREA_LIMIT (((uint64_t)1 << 48) - 1)
-#define LEVEL_LEAN (1.0 / 8192) /* a box that float32 left this much short of a level's area still takes that level */
 
 static double times_power_of_two(double value, int32_t exponent) {
   for (; exponent > 0; exponent--) value *= 2;
@@ -58,8 +52,9 @@ alignpool_error alignpool__requantise(alignpool_chain *chain, alignpool_job *job
   REQUIRE((unsigned)job->rounding < ALIGNPOOL_ROUNDING_RESCALE, "rounding must be HALF_AWAY, HALF_EVEN or FLOOR");
   REQUIRE(input->scale >= 0 && input->scale <= FLT_MAX && output->scale >= 0, "a scale must be finite and positive");
   const double ratio = output->scale > 0 ? (double)input->scale / (double)output->scale : 1;
-  REQUIRE(ratio >= 1 / MAX_RATIO && ratio <= MAX_RATIO, "input scale / output scale must be 1/256 to 256");
-  const bool same_scale = ratio - 1 <= (double)FLT_EPSILON && 1 - ratio <= (double)FLT_EPSILON;
+  REQUIRE(ratio >= 1.0 / ALIGNPOOL_MAX_RATIO && ratio <= ALIGNPOOL_MAX_RATIO,
+          "input scale / output scale must be 1/" TEXT(ALIGNPOOL_MAX_RATIO) " to " TEXT(ALIGNPOOL_MAX_RATIO));
+  const bool same_scale = ratio - 1 <= ALIGNPOOL_SAME_SCALE && 1 - ratio <= ALIGNPOOL_SAME_SCALE;
   if (job->kind == ALIGNPOOL_KIND_ROI_ALIGN || input->zero_point != output->zero_point || !same_scale) {
     REQUIRE(job->rounding != ALIGNPOOL_ROUNDING_FLOOR,
             "FLOOR needs the output's scale and zero point to be the input's");
@@ -86,22 +81,27 @@ static uint32_t scale_field(float scale, int32_t fraction) {
   return (uint32_t)to_fixed(scale, ALIGNPOOL_SCALE_FRACTION + ALIGNPOOL_BOX_FRACTION - fraction);
 }
 
+static bool is_spatial_scale(float scale) {
+  return scale >= (float)ALIGNPOOL_MIN_SPATIAL_SCALE && scale <= ALIGNPOOL_MAX_SPATIAL_SCALE;
+}
+
 static double density(alignpool_scale scale) { return (double)scale.y * (double)scale.x; }
 
 /* The area from which a box takes a map of this density, where height and width together have `fraction` bits. */
 static uint64_t least_area(const alignpool_pyramid *pyramid, double cells_per_pixel, int32_t fraction) {
   const double side = times_power_of_two(pyramid->canonical_size, -pyramid->canonical_level);
-  const double area = times_power_of_two(side * side / cells_per_pixel * (1 - LEVEL_LEAN),
+  const double area = times_power_of_two(side * side / cells_per_pixel * (1 - ALIGNPOOL_LEVEL_LEAN),
                                          fraction + ALIGNPOOL_AREA_FRACTION - 2 * ALIGNPOOL_BOX_FRACTION);
-  return area < (double)NO_AREA_LIMIT ? (uint64_t)area : NO_AREA_LIMIT;
+  return area < (double)ALIGNPOOL_NO_AREA_LIMIT ? (uint64_t)area : ALIGNPOOL_NO_AREA_LIMIT;
 }
 
 static alignpool_error set_areas(alignpool_chain *chain, alignpool_job_boxes *fields, const alignpool_pyramid *pyramid,
                                  int32_t level, int32_t fraction) {
   const float size = pyramid->canonical_size;
   REQUIRE(size * ALIGNPOOL_MAX_COORDINATE >= 1 && size <= ALIGNPOOL_MAX_COORDINATE &&
-              within(pyramid->canonical_level, -MAX_CANONICAL_LEVEL, MAX_CANONICAL_LEVEL),
-          "canonical_size must be above 0 and at most 16384, and canonical_level within 32 of 0");
+              within(pyramid->canonical_level, -ALIGNPOOL_MAX_CANONICAL_LEVEL, ALIGNPOOL_MAX_CANONICAL_LEVEL),
+          "canonical_size must be above 0 and at most " TEXT(ALIGNPOOL_MAX_COORDINATE)
+          ", and canonical_level within " TEXT(ALIGNPOOL_MAX_CANONICAL_LEVEL) " of 0");
   const double own = density(pyramid->spatial_scales[level]);
   double coarser = 0;
   for (int32_t other = 0; other < pyramid->levels; other++) {
@@ -109,7 +109,7 @@ static alignpool_error set_areas(alignpool_chain *chain, alignpool_job_boxes *fi
     if (rival > own) fields->least_area = least_area(pyramid, own, fraction);
     if (rival < own && rival > coarser) coarser = rival;
   }
-  fields->area_limit = coarser > 0 ? least_area(pyramid, coarser, fraction) : NO_AREA_LIMIT;
+  fields->area_limit = coarser > 0 ? least_area(pyramid, coarser, fraction) : ALIGNPOOL_NO_AREA_LIMIT;
   return ALIGNPOOL_OK;
 }
 
@@ -117,13 +117,12 @@ static alignpool_error set_areas(alignpool_chain *chain, alignpool_job_boxes *fi
 alignpool_error alignpool__scale_boxes(alignpool_chain *chain, alignpool_job_boxes *fields,
                                        const alignpool_pyramid *pyramid, int32_t level, alignpool_pair fraction_bits) {
   REQUIRE(within(fraction_bits.y, 0, MAX_FRACTION_BITS) && within(fraction_bits.x, 0, MAX_FRACTION_BITS),
-          "fraction_bits must be 0 to 30");
+          "fraction_bits must be 0 to " TEXT(MAX_FRACTION_BITS));
   int32_t shift = 0; /* one for all levels, so that they agree on every box's area */
   for (int32_t other = 0; other < pyramid->levels; other++) {
     const alignpool_scale scale = pyramid->spatial_scales[other];
-    REQUIRE(scale.y >= MIN_SPATIAL_SCALE && scale.y <= MAX_SPATIAL_SCALE && scale.x >= MIN_SPATIAL_SCALE &&
-                scale.x <= MAX_SPATIAL_SCALE,
-            "a spatial scale must be 1/256 to 4096");
+    REQUIRE(is_spatial_scale(scale.y) && is_spatial_scale(scale.x),
+            "a spatial scale must be " TEXT(ALIGNPOOL_MIN_SPATIAL_SCALE) " to " TEXT(ALIGNPOOL_MAX_SPATIAL_SCALE));
     shift =
         greater(shift, greater(least_fraction(scale.y) - fraction_bits.y, least_fraction(scale.x) - fraction_bits.x));
   }

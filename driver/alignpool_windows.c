@@ -1,8 +1,6 @@
 /* Cuts the windows of a pool into pieces that each fit a descriptor. */
 #include "alignpool_private.h"
 
-#define MAX_UNEVEN_OUTPUTS 256 /* beyond these, the rounding of the step could add up to a wrong edge */
-
 /* Every `step`th cell from `start`. */
 typedef struct {
   int32_t start, step;
@@ -88,7 +86,7 @@ static piece cut(piece part, int32_t start, int32_t stop) {
 static int32_t most_outputs(const alignpool_build *build, const alignpool_windows *w) {
   const int32_t max_size = power_of_two(build->limits.size_bits);
   int32_t most = w->outputs;
-  if (w->unit > 1) most = build->features.uneven_bins ? MAX_UNEVEN_OUTPUTS : 1;
+  if (w->unit > 1) most = build->features.uneven_bins ? ALIGNPOOL_MAX_UNEVEN_OUTPUTS : 1;
   if (w->size > max_size) most = lesser(most, greater((max_size - 1) * w->unit + 1 - w->kernel, 0) / w->stride + 1);
   return most;
 }

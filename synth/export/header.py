@@ -4,10 +4,21 @@ import dataclasses
 from collections.abc import Iterator
 from enum import IntEnum
 
+from alignpool.host import geometry, levels, numerics, passes, planner, regions
 from alignpool.spec import bitfields, formats, registers
-from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Job, Kind, Rounding
+from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Boxes, Job, Kind, Rounding
 
 _KEYWORDS = {"unsigned": "is_unsigned"}
+
+# The driver plans jobs as the Python host does, so it takes the host's constants.
+_HOST_CONSTANTS = {
+    geometry: ["MAX_DILATION", "MAX_PADDING", "MAX_ADAPTIVE_OUTPUTS"],
+    levels: ["MIN_SPATIAL_SCALE", "MAX_SPATIAL_SCALE", "MAX_CANONICAL_LEVEL"],
+    numerics: ["MAX_RATIO", "SAME_SCALE"],
+    passes: ["JOB_CYCLES"],
+    planner: ["LEAST_TILE", "LEAST_LAST_TILE", "MAX_UNEVEN_OUTPUTS", "NO_AREA_LIMIT", "LEVEL_LEAN"],
+    regions: ["MAX_IMAGES", "BOX_BYTES"],
+}
 
 
 def _define(name: str, value: object, doc: str = "") -> str:
@@ -65,6 +76,11 @@ def _lines() -> Iterator[str]:
         yield from _register(register)
     yield "/* Fixed-point formats and limits. */"
     yield from (_define(name, value) for name, value in vars(formats).items() if name.isupper())
+    stride = next(field for field in bitfields.fields(Boxes) if field.path == "stride")
+    yield _define("MAX_BOX_STRIDE", (1 << stride.width) - 4)
+    for module, names in _HOST_CONSTANTS.items():
+        yield f"\n/* From {module.__name__}, which explains them. */"
+        yield from (_define(name, getattr(module, name)) for name in names)
     yield ""
     for choices in (registers.Fault, Kind, Rounding):
         yield from _enumeration(choices)
