@@ -11,6 +11,8 @@ _SHIFTS = np.array([0, *map(formats.count_shift, range(1, formats.MAX_SAMPLES + 
 
 def accumulate(samples: Values, count: int, average: bool) -> Values:
     """Reduce each run of `count` samples along the first axis."""
+    if count == 1:
+        return samples
     bins = samples.reshape(-1, count, *samples.shape[1:])
     return bins.sum(1, dtype=np.int32) if average else bins.max(1)
 

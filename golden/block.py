@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from alignpool.golden.axis_walker import spans
+from alignpool.golden.axis_walker import counts, spans
 from alignpool.golden.coordinate_scaling_unit import Region, scale_box, window_grid
-from alignpool.golden.datapath import Cells, bin_counts, run_region
-from alignpool.spec import legality
+from alignpool.golden.datapath import run_region
+from alignpool.golden.reader import SourceImage
+from alignpool.golden.sweep_sequencer import pixel_words, strip_bins
+from alignpool.spec import legality, modes
 from alignpool.spec.backend import Bytes, Outcome
 from alignpool.spec.config import Config
-from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Job, Kind, Tensor
+from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Job, Tensor
 from alignpool.spec.registers import Fault
 
 
@@ -17,24 +19,9 @@ def tensor_view(memory: Bytes, tensor: Tensor, shape: tuple[int, int, int, int])
     return np.ndarray(shape, np.uint8, memory.data, tensor.address, strides)
 
 
-class SourceImage:
-    """One image of a job's source. Addresses wrap, so a host may keep just the cells that its boxes touch in memory."""
-
-    def __init__(self, job: Job, memory: Bytes, image: int, address_bits: int) -> None:
-        self._tensor, self._wrap = job.source, 1 << address_bits
-        self._address = job.source.address + image * job.source.item_stride
-        channels = job.channels << job.packed
-        self._pixels: Bytes = np.ndarray((len(memory) - channels + 1, channels), np.uint8, memory.data, 0, (1, 1))
-
-    def __getitem__(self, cells: tuple[Cells, Cells]) -> Bytes:
-        rows, columns = cells
-        addresses = (self._address + rows * self._tensor.row_stride + columns * self._tensor.pixel_stride) % self._wrap
-        # A cell off the map is gathered from anywhere and then replaced by real zero.
-        return self._pixels[np.minimum(addresses, len(self._pixels) - 1)]
-
-
 def regions(job: Job, memory: Bytes) -> list[Region]:
-    if job.kind == Kind.WINDOW:
+    """The job's items: each of its images, or each of its boxes after scaling."""
+    if not modes.has_boxes(job):
         return [Region(window_grid(job.y), window_grid(job.x), image) for image in range(job.items)]
     boxes, count = job.boxes, job.items
     if boxes.count_address:
@@ -45,13 +32,22 @@ def regions(job: Job, memory: Bytes) -> list[Region]:
 
 def overflows(job: Job, config: Config) -> bool:
     """Whether a job outgrows a line buffer or an accumulator, which the hardware finds out as it goes."""
-    columns = 1 if job.kind == Kind.ROI_ALIGN and not job.average else min(job.strip, job.x.outputs)
-    if columns * min(job.tile, -(-job.channels // config.lanes)) > config.line_words:
+    if strip_bins(job) * min(job.tile, pixel_words(job, config)) > config.line_words:
         return True
-    return job.kind == Kind.WINDOW and any(
-        bin_counts(job, spans(job, axis, window_grid(axis)), folded).max() > config.max_count
-        for axis, folded in [(job.y, False), (job.x, job.packed)]
-    )
+    if modes.has_boxes(job):  # the coordinate-scaling unit refuses a box with too many samples
+        return False
+    axes = ((name, axis, window_grid(axis)) for name, axis in zip(modes.AXES, (job.y, job.x), strict=True))
+    return any(np.max(counts(job, name, grid, spans(job, axis, grid))) > config.max_count for name, axis, grid in axes)
+
+
+def load_job(config: Config, memory: Bytes, address: int) -> Job | None:
+    """The job at that address, or None if the block ends it as illegal."""
+    descriptor = memory[address : address + DESCRIPTOR_BYTES].tobytes()
+    if legality.objection(descriptor, config):
+        return None
+    job = Job.from_bytes(descriptor)
+    # A job with nothing to walk never finds out.
+    return None if overflows(job, config) and not all(region.skip for region in regions(job, memory)) else job
 
 
 def run_job(job: Job, memory: Bytes, address_bits: int) -> bool:
@@ -67,11 +63,9 @@ def run_job(job: Job, memory: Bytes, address_bits: int) -> bool:
 def run_chain(config: Config, memory: Bytes, address: int) -> Outcome:
     """Run the chain at `address` in place. Its tensors must lie inside `memory`: there is no bus to fail."""
     bad_box = False
-    while True:
-        descriptor = memory[address : address + DESCRIPTOR_BYTES].tobytes()
-        if legality.objection(descriptor, config) or overflows(job := Job.from_bytes(descriptor), config):
-            return Outcome(fault=Fault.ILLEGAL_DESCRIPTOR, descriptor=address, bad_box=bad_box)
+    while job := load_job(config, memory, address):
         bad_box |= run_job(job, memory, config.offset_bits)
         if not job.next:
             return Outcome(descriptor=address, bad_box=bad_box)
         address = job.next
+    return Outcome(fault=Fault.ILLEGAL_DESCRIPTOR, descriptor=address, bad_box=bad_box)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from alignpool.spec import formats
-from alignpool.spec.descriptor import Axis, Job, Kind
+from alignpool.spec import formats, modes
+from alignpool.spec.descriptor import Axis, Job
 from alignpool.spec.formats import CORNER_FRACTION, POSITION_FRACTION, WEIGHT_FRACTION
 
 CELL = 1 << CORNER_FRACTION
@@ -89,7 +89,7 @@ def _axis_grid(job: Job, ends: Sequence[int], scale: int, bins: int, samples: in
     # One cell of grace, so that the scale's rounding cannot push a box that is on the limit past it.
     if not all(-formats.MAX_COORDINATE - 1 <= end >> CORNER_FRACTION <= formats.MAX_COORDINATE for end in (low, high)):
         return None
-    if job.kind == Kind.ROI_POOL:
+    if modes.rounds_corners(job):
         return pool_grid(low, high, bins)
     return align_grid(low, high, bins, samples, job.boxes.aligned)
 

@@ -1,98 +1,87 @@
 """One region through the pass across, the pass down and the requantiser."""
 
-from typing import Protocol
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from alignpool.golden.axis_walker import Spans, spans
-from alignpool.golden.bilinear_mac import Values, interpolate
+from alignpool.golden.axis_pass import Pass, run_pass
+from alignpool.golden.axis_walker import Indices, Spans, counts, spans, spans_per_total, touched
+from alignpool.golden.bilinear_mac import Values
 from alignpool.golden.bin_accumulator import accumulate, normalise
 from alignpool.golden.coordinate_scaling_unit import Region
-from alignpool.golden.pooling_engine import reduce_windows
+from alignpool.golden.reader import SourceImage
 from alignpool.golden.requantiser import requantise, sign_flip
+from alignpool.golden.sweep_sequencer import runs
+from alignpool.spec import modes
 from alignpool.spec.backend import Bytes
-from alignpool.spec.descriptor import Job, Kind
+from alignpool.spec.descriptor import Job
 from alignpool.spec.formats import VALUE_FRACTION
 
-Cells = NDArray[np.int64]
 MOST_VALUES = 1 << 21  # in one intermediate array
 
 
-class Image(Protocol):
-    def __getitem__(self, cells: tuple[Cells, Cells], /) -> Bytes:
-        """A copy of the pixels at these rows and columns."""
+class Patch(NamedTuple):
+    """A rectangle of a region's bins: the distinct `rows` and `columns` that it needs, and spans that index those."""
+
+    rows: Indices
+    y: Spans
+    columns: Indices
+    x: Spans
+
+    @classmethod
+    def of(cls, job: Job, region: Region, bins_y: range, bins_x: range) -> "Patch":
+        down = touched(spans(job, job.y, region.y, bins_y, region.blank))
+        return cls(*down, *touched(spans(job, job.x, region.x, bins_x, region.blank)))
 
 
-def gather(job: Job, image: Image, rows: Cells, columns: Cells) -> Values:
-    """Unsigned codes as columns × rows × channels, with real zero off the map."""
-    on_rows, on_columns = rows.clip(0, job.y.size - 1), columns.clip(0, job.x.size - 1)
-    codes = image[on_rows, on_columns[:, None]]
-    codes[on_columns != columns] = codes[:, on_rows != rows] = job.input_zero_point
-    return (codes ^ np.uint8(sign_flip(job))).astype(np.int32)
+class Stages(NamedTuple):
+    """A patch at each stage of the datapath. The last axis of every array is the channels."""
+
+    codes: Values
+    """What enters the pass across, as columns × rows."""
+    across: Pass
+    between: Values
+    """What enters the pass down, as rows × the totals across."""
+    down: Pass
+    result: Bytes
+    """The output bytes, as rows × columns of bins."""
 
 
-def touched(walk: Spans) -> tuple[Cells, Spans]:
-    """The distinct cells of the spans, and the spans as indices into those."""
-    first = walk.low.min()
-    length = walk.high.max() - first + 2
-    edges = np.bincount(walk.low - first, minlength=length) - np.bincount(walk.high - first + 1, minlength=length)
-    cells = np.flatnonzero(edges.cumsum()) + first
-    return cells, Spans(cells.searchsorted(walk.low), cells.searchsorted(walk.high), walk.weight)
-
-
-def _sample(cells: Values, walk: Spans, fraction: int) -> Values:
-    return interpolate(cells[walk.low], cells[walk.high], walk.weight[:, None, None], fraction)
-
-
-def align(job: Job, region: Region, codes: Values, y: Spans, x: Spans) -> Bytes:
-    across = _sample(codes, x, 0)
-    if not job.average:
-        # A maximum does not commute with interpolation, so every sample goes through both passes.
-        total = accumulate(_sample(across.swapaxes(0, 1), y, VALUE_FRACTION), region.y.samples, False)
-        return requantise(job, accumulate(total.swapaxes(0, 1), region.x.samples, False).swapaxes(0, 1), 1, 1)
-    across = normalise(accumulate(across, region.x.samples, True), region.x.samples)
-    total = accumulate(_sample(across.swapaxes(0, 1), y, VALUE_FRACTION), region.y.samples, True)
-    return requantise(job, total, region.y.samples, region.x.samples)
-
-
-def bin_counts(job: Job, walk: Spans, folded: bool = False) -> Cells:
-    """What each window's sum is divided by. A maximum is a mean of one."""
-    return (walk.high - walk.low + 1) * (1 + folded) if job.average else np.ones_like(walk.low)
-
-
-def pool(job: Job, codes: Values, y: Spans, x: Spans) -> Bytes:
+def run_patch(job: Job, region: Region, image: SourceImage, patch: Patch, channels: range) -> Stages:
+    # The counts are shaped to divide arrays of rows × columns × channels.
+    count_y = np.reshape(counts(job, "y", region.y, patch.y), (-1, 1, 1))
+    count_x = np.reshape(counts(job, "x", region.x, patch.x), (-1, 1))
+    cells = codes = image.codes(patch.rows, patch.columns, channels)
     if job.packed:
-        codes = (np.add if job.average else np.maximum)(codes[..., 0::2], codes[..., 1::2])
-    count_y, count_x = bin_counts(job, y)[:, None, None], bin_counts(job, x, job.packed)[:, None]
-    across = reduce_windows(codes, x.low, x.high, job.average) << VALUE_FRACTION
-    total = reduce_windows(normalise(across.swapaxes(0, 1), count_x), y.low, y.high, job.average)
-    return requantise(job, total, count_y, count_x)
+        cells = (np.add if job.average else np.maximum)(codes[..., 0::2], codes[..., 1::2])
+    across = run_pass(job, cells, 0, patch.x, spans_per_total(job, "x", region.x))
+    between = normalise(across.totals.swapaxes(0, 1), count_x)
+    down = run_pass(job, between, VALUE_FRACTION, patch.y, spans_per_total(job, "y", region.y))
+    if modes.max_of_samples(job):  # a bin's samples across meet only here
+        down = Pass(down.samples, accumulate(down.totals.swapaxes(0, 1), region.x.samples, False).swapaxes(0, 1))
+    return Stages(codes, across, between, down, requantise(job, down.totals, count_y, count_x))
 
 
-def _halves(walk: Spans, samples: int) -> list[Spans]:
-    middle = len(walk.low) // samples // 2 * samples
-    return [Spans(walk.low[part], walk.high[part], walk.weight[part]) for part in (slice(middle), slice(middle, None))]
+def _halves(bins: range) -> list[range]:
+    return [bins[: len(bins) // 2], bins[len(bins) // 2 :]]
 
 
-def _run_bins(job: Job, region: Region, image: Image, down: Spans, across: Spans) -> Bytes:
+def _run_bins(job: Job, region: Region, image: SourceImage, bins_y: range, bins_x: range) -> Bytes:
     """Bins and channels are independent, so a large region is worked through in parts that fit `MOST_VALUES`."""
-    (rows, y), (columns, x) = touched(down), touched(across)
-    plane = max(len(rows), len(y.low)) * max(len(columns), len(x.low))
+    patch = Patch.of(job, region, bins_y, bins_x)
+    plane = max(len(patch.rows), len(patch.y.low)) * max(len(patch.columns), len(patch.x.low))
     if plane * job.channels > MOST_VALUES:
-        if len(y.low) > region.y.samples:
-            return np.vstack([_run_bins(job, region, image, half, across) for half in _halves(down, region.y.samples)])
-        if len(x.low) > region.x.samples:
-            return np.hstack([_run_bins(job, region, image, down, half) for half in _halves(across, region.x.samples)])
-    codes, width = gather(job, image, rows, columns), (1 + job.packed) * max(MOST_VALUES // plane, 1)
-    parts = (codes[..., start : start + width] for start in range(0, codes.shape[2], width))
-    sampled = job.kind == Kind.ROI_ALIGN
-    return np.dstack([align(job, region, part, y, x) if sampled else pool(job, part, y, x) for part in parts])
+        if len(bins_y) > 1:
+            return np.vstack([_run_bins(job, region, image, half, bins_x) for half in _halves(bins_y)])
+        if len(bins_x) > 1:
+            return np.hstack([_run_bins(job, region, image, bins_y, half) for half in _halves(bins_x)])
+    parts = runs(job.channels, max(MOST_VALUES // plane, 1))
+    return np.dstack([run_patch(job, region, image, patch, channels).result for channels in parts])
 
 
-def run_region(job: Job, region: Region, image: Image) -> Bytes:
-    """The region's output bytes, rows × columns × channels, from its image's bytes in the same order."""
+def run_region(job: Job, region: Region, image: SourceImage) -> Bytes:
+    """The region's output bytes, as rows × columns × channels."""
     if region.blank:
         zero = (job.input_zero_point ^ sign_flip(job)) << VALUE_FRACTION
         return requantise(job, np.full((job.y.outputs, job.x.outputs, job.channels), zero, dtype=np.int32), 1, 1)
-    return _run_bins(job, region, image, spans(job, job.y, region.y), spans(job, job.x, region.x))
+    return _run_bins(job, region, image, range(job.y.outputs), range(job.x.outputs))

@@ -8,9 +8,9 @@ from alignpool.sim.backend import SimBackend
 from alignpool.sim.bench import require_integer
 from alignpool.sim.variables import Variable
 from alignpool.sim.waves import output_path, waveform_path
+from alignpool.spec import modes
 from alignpool.spec.backend import Bytes, Outcome
 from alignpool.spec.config import Config
-from alignpool.spec.descriptor import Kind
 from alignpool.spec.errors import DeviceError, InputError
 from alignpool.support.files import replacing
 from alignpool.trace import report as html
@@ -39,7 +39,7 @@ class Report(Profile):
         self.add_chain(runs)
         for run in runs:
             index = self._number - run.first_item
-            if run.job.kind != Kind.WINDOW and 0 <= index < len(run.regions) and not run.regions[index].skip:
+            if modes.has_boxes(run.job) and 0 <= index < len(run.regions) and not run.regions[index].skip:
                 self._box = BoxPicture.of(self._number, run.job, run.regions[index], memory, self._config)
 
     def discard(self) -> None:

@@ -1,9 +1,8 @@
 """Which descriptors a build accepts. The rules are written once and evaluate on integers and on Amaranth values."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from alignpool.spec import bitfields, formats
+from alignpool.spec import bitfields, formats, modes
 from alignpool.spec.config import Config
 from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Job, Kind, Rounding
 
@@ -65,12 +64,11 @@ def spare_bits(config: Config) -> tuple[int, int]:
     return zero & ~copies, copies
 
 
-def broken_rules(job: Any, config: Config) -> Iterator[tuple[str, Any]]:
+def broken_rules(job: modes.Fields, config: Config) -> Iterator[tuple[str, modes.Truth]]:
     """Each rule between fields, with a value that is true if `job` breaks it."""
-    window, sampled, pooled = (job.kind == kind for kind in Kind)
-    boxed = sampled | pooled
+    boxed = modes.has_boxes(job)
     sign = (job.unsigned ^ 1) << 7
-    yield "kind is unknown", (window | boxed) == 0
+    yield "kind is unknown", job.kind > max(Kind)
     yield "tile is 0 or too long", (job.tile == 0) | (job.tile > config.max_tile)
     yield "strip or channels is 0", (job.strip == 0) | (job.channels == 0)
     yield "low is above high", (job.low ^ sign) > (job.high ^ sign)
@@ -87,20 +85,20 @@ def broken_rules(job: Any, config: Config) -> Iterator[tuple[str, Any]]:
     if config.roi:
         many = (job.boxes.x_samples > formats.MAX_SAMPLES) | (job.boxes.y_samples > formats.MAX_SAMPLES)
         yield "a box job counts padding or has too many samples", boxed & (job.count_padding | many)
-        yield "RoiAlign must rescale", sampled & (job.rounding != Rounding.RESCALE)
-        yield "RoiPool cannot average", pooled & job.average
+        yield "RoiAlign must rescale", modes.interpolates(job) & (job.rounding != Rounding.RESCALE)
+        yield "RoiPool cannot average", modes.rounds_corners(job) & job.average
 
 
 def objection(descriptor: bytes, config: Config) -> str | None:
     """Why the build refuses a descriptor before it starts, or None."""
     packed = int.from_bytes(descriptor, "little")
-    kind = packed & 0b11
-    if kind not in list(Kind):
+    if packed & 0b11 not in list(Kind):
         return "kind is unknown"
-    if kind == Kind.WINDOW:
+    job = Job.from_bytes(descriptor)
+    if not modes.has_boxes(job):
         packed &= (1 << BOXES_OFFSET) - 1
     zero, copies = spare_bits(config)
     if stray := (packed & zero) | ((packed ^ (packed << 1)) & copies):
         names = [f.path for f in bitfields.fields(Job) if f.mask & stray]
         return f"{names[0]} is misaligned or out of range" if names else "a reserved bit is set"
-    return next((rule for rule, broken in broken_rules(Job.from_bytes(descriptor), config) if broken), None)
+    return next((rule for rule, broken in broken_rules(job, config) if broken), None)

@@ -3,16 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from alignpool.golden.axis_walker import Spans, spans
-from alignpool.golden.block import overflows, regions
-from alignpool.golden.coordinate_scaling_unit import Grid, Region
-from alignpool.spec import legality
+from alignpool.golden.block import load_job, regions
+from alignpool.golden.coordinate_scaling_unit import Region
+from alignpool.spec import modes
 from alignpool.spec.backend import Bytes
 from alignpool.spec.config import Config
-from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Axis, Job, Kind
-from alignpool.spec.formats import POSITION_FRACTION
-
-_OFF_THE_MAP = Grid(origin=1 << (POSITION_FRACTION + 16))
+from alignpool.spec.descriptor import Job
 
 
 @dataclass(frozen=True)
@@ -25,7 +21,7 @@ class Run:
     first_item: int
 
     def item_name(self, index: int) -> str:
-        return f"job {self.number}, {'image' if self.job.kind == Kind.WINDOW else 'box'} {self.first_item + index}"
+        return f"job {self.number}, {'box' if modes.has_boxes(self.job) else 'image'} {self.first_item + index}"
 
 
 class Chains:
@@ -38,13 +34,8 @@ class Chains:
     def runs(self, memory: Bytes, address: int) -> Iterator[Run]:
         """Up to the chain's end or its first illegal job. A job is read only when it is asked for."""
         first_boxes: dict[int, int] = {}
-        while True:
-            descriptor = memory[address : address + DESCRIPTOR_BYTES].tobytes()
-            if legality.objection(descriptor, self._config) or overflows(
-                job := Job.from_bytes(descriptor), self._config
-            ):
-                return
-            items, boxed = regions(job, memory), job.kind != Kind.WINDOW
+        while job := load_job(self._config, memory, address):
+            items, boxed = regions(job, memory), modes.has_boxes(job)
             if boxed and job.boxes.address not in first_boxes:
                 first_boxes[job.boxes.address] = self._boxes
                 self._boxes += len(items)
@@ -52,12 +43,3 @@ class Chains:
             yield Run(self._jobs - 1, job, items, first_boxes[job.boxes.address] if boxed else 0)
             if not (address := job.next):
                 return
-
-
-def walks(job: Job, region: Region) -> tuple[Spans, Spans]:
-    """The spans down and across. A blank region has one for each bin, off the map."""
-
-    def walk(axis: Axis, grid: Grid) -> Spans:
-        return spans(job, axis, _OFF_THE_MAP if region.blank else grid)
-
-    return walk(job.y, region.y), walk(job.x, region.x)

@@ -52,11 +52,12 @@ class Checker:
         self._recent: Rows = np.empty(0, row_type(variables))
         self._runs: list[Run] = []
         self._now = 0
+        self._ends_illegally = False
         self._first: Mismatch | None = None
 
     def begin(self, descriptor: int) -> None:
         """Expect the chain at that address, from the next cycle on."""
-        self._source, self._first = self._batches(descriptor), None
+        self._source, self._first, self._ends_illegally = self._batches(descriptor), None, False
         self._waiting.clear()
         self._taken.clear()
         self._runs.clear()
@@ -115,6 +116,7 @@ class Checker:
             self._runs.append(run)
             yield from expected.batches(run, self.memory, self._config)
             run_job(run.job, self.memory, self._config.offset_bits)
+        self._ends_illegally = not self._runs or bool(self._runs[-1].job.next)
 
     def _next_batch(self, stream: str) -> Batch | None:
         assert self._source
@@ -127,6 +129,8 @@ class Checker:
         cycles = np.flatnonzero(rows[f"{stream}.valid"])
         while len(cycles):
             if not (batch := self._next_batch(stream)):
+                if self._ends_illegally:  # the block starts on a job before it finds that a buffer is too small
+                    return None
                 return Mismatch(f"the stream {stream}", first + int(cycles[0]), f"{stream}.valid", "a word too many")
             start, width = self._taken[stream], len(batch.fields)
             now, cycles = np.split(cycles, [batch.values.size // width - start])

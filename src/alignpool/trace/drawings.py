@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from alignpool.golden.block import SourceImage
 from alignpool.golden.coordinate_scaling_unit import Grid, Region
-from alignpool.golden.datapath import gather
+from alignpool.golden.reader import SourceImage
 from alignpool.golden.requantiser import sign_flip
 from alignpool.sim.activity import Activity
+from alignpool.spec import modes
 from alignpool.spec.backend import Bytes
 from alignpool.spec.config import Config
-from alignpool.spec.descriptor import Job, Kind
+from alignpool.spec.descriptor import Job
 from alignpool.spec.formats import POSITION_FRACTION
 from alignpool.trace.profile import Profile
 
@@ -84,7 +84,7 @@ class BoxPicture:
         lines += "".join(f"M{xs.min():.4f} {y:.4f}H{xs.max():.4f}" for y in ys)
         bins, dots = _stroke(lines, "#ffb000", 1.5), ""
         panels = _panel(job, image, range(job.y.size), range(job.x.size), (0, 0, 265), _stroke(outline, "#ffb000", 2))
-        if job.kind == Kind.ROI_ALIGN:
+        if modes.interpolates(job):
             axes = [(job.y, region.y), (job.x, region.x)]
             samples = [positions(grid, np.arange(axis.outputs * grid.samples)) for axis, grid in axes]
             if max(map(len, samples)) <= MAX_DOTS:
@@ -104,7 +104,7 @@ def _around(places: NDArray[np.float64]) -> range:
 
 def _bin_edges(job: Job, region: Region) -> list[NDArray[np.float64]]:
     axes = [(job.y, region.y), (job.x, region.x)]
-    if job.kind == Kind.ROI_POOL:  # its grid is of edges, and a bin takes every cell that it touches
+    if modes.rounds_corners(job):  # its grid is of edges, and a bin takes every cell that it touches
         return [positions(grid, np.arange(axis.outputs + 1)) - 0.5 for axis, grid in axes]
     return [positions(grid, np.arange(axis.outputs + 1) * grid.samples - 0.5) for axis, grid in axes]
 
@@ -127,8 +127,8 @@ def _panel(job: Job, image: SourceImage, rows: range, columns: range, place: tup
     shown = [range(max(part.start, 0), min(part.stop, axis.size)) for part, axis in [(rows, job.y), (columns, job.x)]]
     if all(shown):
         y, x = (np.array(part[:: math.ceil(len(part) / _MAX_PIXELS)]) for part in shown)
-        zero = job.input_zero_point ^ sign_flip(job)
-        level = np.array([np.abs(gather(job, image, row, x)[:, 0] - zero).mean(-1) for row in y[:, None]])
+        zero, channels = job.input_zero_point ^ sign_flip(job), range(job.channels)
+        level = np.array([np.abs(image.codes(row, x, channels)[:, 0] - zero).mean(-1) for row in y[:, None]])
         png = io.BytesIO()
         Image.fromarray(np.interp(level, (level.min(), level.max() + 1e-9), (20, 215)).astype(np.uint8)).save(
             png, "PNG"

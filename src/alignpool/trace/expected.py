@@ -1,29 +1,31 @@
-"""What each stream between the units should carry, from the golden model's function for each unit."""
+"""What each stream between the units should carry: the golden model's values, in the golden walker's order."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from alignpool.golden.axis_walker import Spans
-from alignpool.golden.bilinear_mac import Values, interpolate
-from alignpool.golden.bin_accumulator import accumulate, normalise
-from alignpool.golden.block import SourceImage
+from alignpool.golden.axis_walker import Flags, Indices, Steps
+from alignpool.golden.bilinear_mac import Values
 from alignpool.golden.coordinate_scaling_unit import Region
-from alignpool.golden.datapath import bin_counts, gather, touched
-from alignpool.golden.pooling_engine import reduce_windows
-from alignpool.golden.requantiser import requantise
+from alignpool.golden.datapath import Patch, run_patch
+from alignpool.golden.reader import SourceImage
+from alignpool.golden.sweep_sequencer import runs
+from alignpool.golden.walker import SweepWalk, walk_region
+from alignpool.spec import modes
 from alignpool.spec.backend import Bytes
 from alignpool.spec.config import Config
-from alignpool.spec.descriptor import Kind
 from alignpool.spec.formats import VALUE_FRACTION
-from alignpool.trace import schedule
-from alignpool.trace.chains import Run, walks
-from alignpool.trace.schedule import Indices
+from alignpool.trace.chains import Run
 
-Labels = dict[str, Any]
+BAND_VALUES = 1 << 18  # in one array of a band, unless a single row of bins has more
+WALKER = "the address walker"
+_GRID_FIELDS = ("samples", "step", "origin", "extent")
+
+Integers: TypeAlias = NDArray[np.integer]
+Labels: TypeAlias = Mapping[str, Indices | range]
 """For one axis of a batch: what each index is called, under one name or more."""
 
 
@@ -33,188 +35,138 @@ class Batch:
 
     stream: str
     unit: str
+    """The one to blame for a wrong word."""
     item: str
     fields: Sequence[str]
-    values: NDArray[Any]
+    values: Integers
     labels: Sequence[Labels]
-    matters: NDArray[np.bool_] | bool = True
-    """Along the last axis. The spare lanes of a pixel's last word do not."""
+    matters: Flags | bool = True
+    """Which values are compared. The spare lanes of a pixel's last word are not."""
 
 
 def batches(run: Run, memory: Bytes, config: Config) -> Iterator[Batch]:
+    """Each stream's batches come in its order, and are worked out only when they are asked for."""
+    job = run.job
+    if modes.has_boxes(job):
+        # All at once, since the scaler runs ahead of the other units by whole boxes.
+        yield _scaled_boxes(run)
     for index, region in enumerate(run.regions):
-        if run.job.kind != Kind.WINDOW:
-            yield _scaled_box(run, index, region)
         if not region.skip:
-            yield from _Item(run, index, memory, config).batches()
+            image = SourceImage(job, memory, region.image, config.offset_bits)
+            for walk in walk_region(job, region, index, config):
+                for bins in runs(job.y.outputs, _band_rows(walk)):
+                    yield from _Band(run.item_name(index), region, image, walk.band(bins), bins).batches()
 
 
-def _scaled_box(run: Run, index: int, region: Region) -> Batch:
-    fields: dict[str, int] = {"skip": region.skip}
-    if not region.skip:
-        fields |= {"bad": region.bad, "blank": region.blank}
-    if not region.skip and not region.blank:
-        fields["image_offset"] = region.image * run.job.source.item_stride
-        for axis, grid in [("y", region.y), ("x", region.x)]:
-            fields |= {f"{axis}_{name}": getattr(grid, name) for name in ("samples", "step", "origin", "extent")}
-    values = np.array(list(fields.values()))
-    return Batch("scaler.box", "the coordinate-scaling unit", run.item_name(index), list(fields), values, [{}])
+def _scaled_boxes(run: Run) -> Batch:
+    fields = ["skip", "bad", "blank", "image_offset", *(f"{a}_{name}" for a in modes.AXES for name in _GRID_FIELDS)]
+    values = np.zeros((len(run.regions), len(fields)), np.int64)
+    matters = np.ones(values.shape, np.bool_)
+    for index, box in enumerate(run.regions):
+        grids = (getattr(grid, name) for grid in (box.y, box.x) for name in _GRID_FIELDS)
+        values[index] = [box.skip, box.bad, box.blank, box.image * run.job.source.item_stride, *grids]
+        if box.skip or box.blank:
+            matters[index, fields.index("bad" if box.skip else "image_offset") :] = False
+    labels: list[Labels] = [{"box": range(run.first_item, run.first_item + len(values))}, {}]
+    return Batch("scaler.box", "the coordinate-scaling unit", f"job {run.number}", fields, values, labels, matters)
 
 
-class _Pass:
-    """One pass over a whole region, from `cells`: the distinct cells along its axis × the other axis × channels."""
-
-    def __init__(self, run: Run, name: str, walk: Spans, samples: int, slides: bool) -> None:
-        self.job, self.name, self.walk, self.samples = run.job, name, walk, samples
-        self.interpolates = run.job.kind == Kind.ROI_ALIGN
-        self.keeps = self.interpolates or slides
-        self.sampler = f"the {'bilinear MAC' if self.interpolates else 'pooling engine'} of the pass {name}"
-        self.accumulator = f"the bin accumulator of the pass {name}"
-        self.cells, self._within = touched(walk)
-
-    def sample(self, cells: Values, fraction: int) -> Values:
-        """One value for each span."""
-        low, high, weight = self._within
-        if self.interpolates:
-            return interpolate(cells[low], cells[high], weight[:, None, None], fraction)
-        return reduce_windows(cells, low, high, self.job.average) << (VALUE_FRACTION - fraction)
-
-    def labels(self, spans: Indices) -> Labels:
-        axis = "row" if self.name == "down" else "column"
-        labels = {f"bin {axis}": spans // self.samples}
-        return labels | {f"sample {axis}": spans % self.samples} if self.interpolates else labels
+def _band_rows(walk: SweepWalk) -> int:
+    """How many rows of bins to work out together."""
+    steps_per_bin = int(np.bincount(walk.row_steps.bin).max())
+    return max(BAND_VALUES // (steps_per_bin * len(walk.column_steps) * walk.source_words * walk.config.lanes), 1)
 
 
-class _Item:
-    """One box or image. Each unit's results are worked out once, and then cut up in the block's order."""
+class _Band:
+    """Some rows of bins of one sweep. The datapath's model gives each value once; the steps say when it is sent."""
 
-    def __init__(self, run: Run, index: int, memory: Bytes, config: Config) -> None:
-        job, region = run.job, run.regions[index]
-        self.job, self.region, self.config, self.name = job, region, config, run.item_name(index)
-        self.source = job.source.address + region.image * job.source.item_stride
-        self.target = job.target.address + index * job.target.item_stride
-        y, x = walks(job, region)
-        self.down = down = _Pass(run, "down", y, region.y.samples, job.y.slide)
-        self.across = across = _Pass(run, "across", x, region.x.samples, job.x.slide)
-        self.rows = schedule.loads(y, down.keeps)
+    def __init__(self, item: str, region: Region, image: SourceImage, walk: SweepWalk, bins: range) -> None:
+        self.item, self.region, self.walk, self.bins = item, region, walk, bins
+        self.job, self.config, words = walk.job, walk.config, walk.sweep.words
+        channels = range(words.start * self.config.lanes, words.stop * self.config.lanes)
+        self.channels = np.arange(channels.start, channels.stop)
+        self.patch = Patch.of(self.job, region, bins, walk.sweep.bins)
+        self.stages = run_patch(self.job, region, image, self.patch, channels)
 
-        whole_words = replace(job, channels=-(-job.channels // config.lanes) * config.lanes)
-        image = SourceImage(whole_words, memory, region.image, config.offset_bits)
-        self.codes = codes = gather(job, image, down.cells, across.cells)
-        if job.packed:
-            codes = (np.add if job.average else np.maximum)(codes[..., 0::2], codes[..., 1::2])
-        # In RoiAlign's max mode each sample across is a bin of that pass, and they meet in the pass down.
-        self.meeting = across.samples if schedule.takes_largest_sample(job) else 1
-        count_y, count_x = self._counts()
-        self.samples_across = across.sample(codes, 0)
-        self.totals_across = accumulate(self.samples_across, across.samples // self.meeting, job.average)
-        self.values = normalise(self.totals_across.swapaxes(0, 1), count_x)
-        self.samples_down = down.sample(self.values, VALUE_FRACTION)
-        totals = accumulate(self.samples_down, down.samples, job.average)
-        self.totals_down = accumulate(totals.swapaxes(0, 1), self.meeting, job.average).swapaxes(0, 1)
-        self.result = requantise(job, self.totals_down, count_y, count_x).view(np.uint8 if job.unsigned else np.int8)
-
-    def _counts(self) -> tuple[Any, Any]:
-        job = self.job
-        if job.kind == Kind.ROI_ALIGN:
-            return (self.down.samples, self.across.samples) if job.average else (1, 1)
-        return bin_counts(job, self.down.walk)[:, None, None], bin_counts(job, self.across.walk, job.packed)[:, None]
+        self.row_loads, self.row_emits = (walk.row_steps[which] for which in (walk.row_steps.load, walk.row_steps.emit))
+        across = walk.column_steps
+        self.column_loads, self.column_emits = across[across.load], across[across.emit]
+        self.rows = self.patch.rows.searchsorted(self.row_loads.cell)  # where the loaded rows are in `stages`
+        self.at_rows: Labels = {"map row": self.row_loads.cell}
+        self.at_totals: Labels = {"bin column": walk.sweep.bins}
+        if modes.max_of_samples(self.job):
+            self.at_totals = self._at_spans("column", self.column_emits)
 
     def batches(self) -> Iterator[Batch]:
-        for bins in schedule.strips(self.job):
-            for tile in schedule.tiles(self.job, self.region, self.config):
-                yield from self._pass_across(bins, tile)
-                yield from self._pass_down(bins, tile)
+        for unit in (self._walker(), self._pass_across(), self._pass_down(), self._writer()):
+            yield from unit
 
-    def _words(self, stream: str, unit: str, values: Any, labels: list[Labels], channels: Indices) -> Batch:
+    def _walker(self) -> Iterator[Batch]:
+        if modes.interpolates(self.job):
+            down, across = self.row_emits, self.column_emits
+            # The probes show the weight as the MAC uses it: 0 for a span of one cell.
+            y, x = (np.where(emits.length > 1, emits.weight, 0)[:, None] for emits in (down, across))
+            yield Batch("walker.row_sample", WALKER, self.item, ["weight"], y, [self._at_spans("row", down), {}])
+            x, labels = np.tile(x, (len(self.rows), 1, 1)), [self.at_rows, self._at_spans("column", across), {}]
+            yield Batch("walker.column_sample", WALKER, self.item, ["weight"], x, labels)
+        rows, columns = self.walk.cells_read
+        labels = [{"map row": rows}, {"map column": columns}]
+        yield self._requests("walker.read", self.walk.reads, self.walk.source_words, labels)
+
+    def _pass_across(self) -> Iterator[Batch]:
+        across, loads, channels = self.stages.across, self.column_loads, self.channels
+        codes = self.stages.codes[self.patch.columns.searchsorted(loads.cell), self.rows[:, None]]
+        if self.job.packed:  # for each word of the target, its even bytes of the source and then its odd ones
+            order = np.arange(2 * len(channels)).reshape(-1, self.config.lanes, 2).swapaxes(1, 2).ravel()
+            codes, channels = codes[..., order], channels[order // 2]
+        labels = [self.at_rows, {**self._at_spans("column", loads), "map column": loads.cell}]
+        yield self._words("across.input", "the reader", codes, labels, channels)
+        if modes.keeps_cells(self.job, "x", self.config):
+            samples = across.samples.swapaxes(0, 1)[self.rows]
+            labels = [self.at_rows, self._at_spans("column", self.column_emits)]
+        else:  # each cell goes straight to the accumulator
+            samples = codes << VALUE_FRACTION
+        yield self._fixed("across.mac_or_window", self._sampler("across"), samples, labels, channels)
+        totals, labels = across.totals.swapaxes(0, 1)[self.rows], [self.at_rows, self.at_totals]
+        yield self._fixed("across.accumulator", "the bin accumulator of the pass across", totals, labels, self.channels)
+
+    def _pass_down(self) -> Iterator[Batch]:
+        down, values = self.stages.down, self.stages.between[self.rows]
+        labels = [{**self._at_spans("row", self.row_loads), **self.at_rows}, self.at_totals]
+        yield self._fixed("down.input", "the shift and FIFO between the passes", values, labels, self.channels)
+        if modes.keeps_cells(self.job, "y", self.config):
+            values, labels = down.samples, [self._at_spans("row", self.row_emits), self.at_totals]
+        yield self._fixed("down.mac_or_window", self._sampler("down"), values, labels, self.channels)
+        unit = "the bin accumulator of the pass down"
+        yield self._fixed("down.accumulator", unit, down.totals, self._at_bins(), self.channels)
+
+    def _writer(self) -> Iterator[Batch]:
+        result = self.stages.result.view(np.uint8 if self.job.unsigned else np.int8)
+        yield self._words("requantiser.output", "the requantiser", result, self._at_bins(), self.channels)
+        yield self._requests("writer.request", self.walk.writes, len(self.walk.sweep.words), self._at_bins())
+        yield self._words("writer.w", "the writer", result, self._at_bins(), self.channels)
+
+    def _sampler(self, side: str) -> str:
+        return f"the {'bilinear MAC' if modes.interpolates(self.job) else 'pooling engine'} of the pass {side}"
+
+    def _at_bins(self) -> list[Labels]:
+        return [{"bin row": self.bins}, {"bin column": self.walk.sweep.bins}]
+
+    def _at_spans(self, axis: str, steps: Steps) -> Labels:
+        if not modes.interpolates(self.job):
+            return {f"bin {axis}": steps.bin}
+        grid = self.region.y if axis == "row" else self.region.x
+        return {f"bin {axis}": steps.bin, f"sample {axis}": steps.span % grid.samples}
+
+    def _words(self, stream: str, unit: str, values: Integers, labels: Sequence[Labels], channels: Indices) -> Batch:
         lanes = [f"lane_{lane}" for lane in range(self.config.lanes)]
-        return Batch(
-            stream, unit, self.name, lanes, values, [*labels, {"channel": channels}], channels < self.job.channels
-        )
+        labels = [*labels, {"channel": channels}]
+        return Batch(stream, unit, self.item, lanes, values, labels, channels < self.job.channels)
 
-    def _fixed(self, stream: str, unit: str, values: Values, labels: list[Labels], channels: Indices) -> Batch:
+    def _fixed(self, stream: str, unit: str, values: Values, labels: Sequence[Labels], channels: Indices) -> Batch:
         """Words with a fraction, of which a small build keeps fewer bits."""
         return self._words(stream, unit, values >> (VALUE_FRACTION - self.config.value_fraction), labels, channels)
 
-    def _requests(self, stream: str, unit: str, addresses: Indices, size: int, labels: list[Labels]) -> Batch:
-        values = np.stack(
-            np.broadcast_arrays(addresses % (1 << self.config.offset_bits), size // self.config.lanes), -1
-        )
-        return Batch(stream, unit, self.name, ["address", "words"], values, [*labels, {}])
-
-    def _pass_across(self, bins: slice, tile: slice) -> Iterator[Batch]:
-        job, across, lanes = self.job, self.across, self.config.lanes
-        spans, channels = _scaled(bins, across.samples), _indices(tile)
-        columns = schedule.loads(across.walk, across.keeps, spans)
-        rows, at_rows = self.down.cells.searchsorted(self.rows.cell), {"map row": self.rows.cell}
-        at_spans, at_columns = (
-            across.labels(_indices(spans)),
-            across.labels(columns.span) | {"map column": columns.cell},
-        )
-
-        if across.interpolates:
-            weights = self.down.walk.weight[:, None]
-            at_samples = self.down.labels(np.arange(len(weights)))
-            yield Batch("walker.row_sample", "the address walker", self.name, ["weight"], weights, [at_samples, {}])
-            weights = np.tile(across.walk.weight[spans, None], (len(rows), 1, 1))
-            yield Batch(
-                "walker.column_sample", "the address walker", self.name, ["weight"], weights, [at_rows, at_spans, {}]
-            )
-        y, x = _on_map(self.rows.cell, job.y.size), _on_map(columns.cell, job.x.size)
-        addresses = (
-            self.source + y[:, None] * job.source.row_stride + x * job.source.pixel_stride + (tile.start << job.packed)
-        )
-        labels = [{"map row": y}, {"map column": x}]
-        yield self._requests("walker.read", "the address walker", addresses, len(channels) << job.packed, labels)
-
-        picked = channels
-        if job.packed:  # for each word of the target, its even bytes of the source and then its odd ones
-            picked = (2 * channels.reshape(-1, 1, lanes) + np.arange(2)[:, None]).ravel()
-        codes = self.codes[np.ix_(across.cells.searchsorted(columns.cell), rows, picked)].swapaxes(0, 1)
-        yield self._words("across.input", "the reader", codes, [at_rows, at_columns], picked >> job.packed)
-        if across.keeps:
-            samples, labels = self.samples_across[spans, rows, tile].swapaxes(0, 1), [at_rows, at_spans]
-        else:
-            samples, labels = codes << VALUE_FRACTION, [at_rows, at_columns]
-        yield self._fixed("across.mac_or_window", across.sampler, samples, labels, picked >> job.packed)
-        totals = self.totals_across[_scaled(bins, self.meeting), rows, tile].swapaxes(0, 1)
-        yield self._fixed("across.accumulator", across.accumulator, totals, [at_rows, self._at_totals(bins)], channels)
-
-    def _pass_down(self, bins: slice, tile: slice) -> Iterator[Batch]:
-        job, down = self.job, self.down
-        columns, at_columns, channels = _scaled(bins, self.meeting), self._at_totals(bins), _indices(tile)
-        values = self.values[down.cells.searchsorted(self.rows.cell), columns, tile]
-        labels = [down.labels(self.rows.span) | {"map row": self.rows.cell}, at_columns]
-        yield self._fixed("down.input", "the shift and FIFO between the passes", values, labels, channels)
-        if down.keeps:
-            values, labels = (
-                self.samples_down[:, columns, tile],
-                [down.labels(np.arange(len(down.walk.low))), at_columns],
-            )
-        yield self._fixed("down.mac_or_window", down.sampler, values, labels, channels)
-
-        y, x = np.arange(job.y.outputs), _indices(bins)
-        labels = [{"bin row": y}, {"bin column": x}]
-        yield self._fixed("down.accumulator", down.accumulator, self.totals_down[:, bins, tile], labels, channels)
-        yield self._words("requantiser.output", "the requantiser", self.result[:, bins, tile], labels, channels)
-        addresses = self.target + y[:, None] * job.target.row_stride + x * job.target.pixel_stride + tile.start
-        yield self._requests("writer.request", "the address walker", addresses, len(channels), labels)
-        yield self._words("writer.w", "the writer", self.result[:, bins, tile], labels, channels)
-
-    def _at_totals(self, bins: slice) -> Labels:
-        """Labels for the results of the pass across."""
-        if schedule.takes_largest_sample(self.job):
-            return self.across.labels(_indices(_scaled(bins, self.meeting)))
-        return {"bin column": _indices(bins)}
-
-
-def _indices(part: slice) -> Indices:
-    return np.arange(part.start, part.stop)
-
-
-def _scaled(part: slice, factor: int) -> slice:
-    return slice(part.start * factor, part.stop * factor)
-
-
-def _on_map(cells: Indices, size: int) -> Indices:
-    return cells[(cells >= 0) & (cells < size)]
+    def _requests(self, stream: str, addresses: Indices, words: int, labels: Sequence[Labels]) -> Batch:
+        values = np.stack([addresses, np.full_like(addresses, words)], -1)
+        return Batch(stream, WALKER, self.item, ["address", "words"], values, [*labels, {}])

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alignpool.golden.coordinate_scaling_unit import Region
-from alignpool.golden.datapath import touched
+from alignpool.golden.datapath import Patch
 from alignpool.sim.activity import UNITS, Activity, Spent
 from alignpool.sim.variables import Rows, Variable
-from alignpool.spec.descriptor import Job, Kind
-from alignpool.trace.chains import Run, walks
+from alignpool.spec import modes
+from alignpool.spec.descriptor import Job
+from alignpool.trace.chains import Run
 
 MAX_BUCKETS = 1024
 _SUMS = ("walker.read.words", "reader.ar.valid", "reader.r.valid", "writer.aw.valid", "writer.w.valid")
@@ -31,9 +32,8 @@ class Cost:
 
 def words_moved(job: Job, region: Region, lanes: int) -> tuple[int, int]:
     """The distinct words that a region needs, and the words of its result."""
-    cells = 1
-    for walk, axis in zip(walks(job, region), (job.y, job.x), strict=True):
-        distinct, _ = touched(walk)
+    patch, cells = Patch.of(job, region, range(job.y.outputs), range(job.x.outputs)), 1
+    for distinct, axis in [(patch.rows, job.y), (patch.columns, job.x)]:
         cells *= int(np.count_nonzero((distinct >= 0) & (distinct < axis.size)))
     return cells * -(-(job.channels << job.packed) // lanes), job.y.outputs * job.x.outputs * -(-job.channels // lanes)
 
@@ -75,7 +75,7 @@ class Profile:
         """Name the jobs whose cycles came since the last call."""
         for run, start, stop in zip(runs, self._edges, self._edges[1:], strict=False):
             job, items = run.job, [region for region in run.regions if not region.skip]
-            if job.kind == Kind.WINDOW and items:
+            if items and not modes.has_boxes(job):
                 moved = [words_moved(job, items[0], self.lanes)] * len(items)
             else:
                 moved = [words_moved(job, region, self.lanes) for region in items]

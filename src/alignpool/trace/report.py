@@ -5,7 +5,7 @@ from html import escape
 
 from alignpool.golden.requantiser import third_factor
 from alignpool.sim.activity import Activity
-from alignpool.spec import formats
+from alignpool.spec import formats, modes
 from alignpool.spec.descriptor import Job, Kind
 from alignpool.trace import drawings
 from alignpool.trace.drawings import BoxPicture
@@ -160,9 +160,9 @@ def _factors(box: BoxPicture) -> list[list[str]]:
             }
         )
     rows = [[name, axes[0][name], axes[1][name]] for name in axes[0]]
-    if job.kind == Kind.ROI_POOL:
+    if not modes.interpolates(job):
         return rows[:3]
-    counts = (y.samples, x.samples) if job.average else (1, 1)
+    counts = (1, 1) if modes.max_of_samples(job) else (y.samples, x.samples)
     shift = formats.THIRD_FACTOR_FRACTION + sum(map(formats.count_shift, counts))
     return [*rows, ["third factor", f"1/{counts[0] * counts[1]}: × {third_factor(*counts)} >> {shift}", "(both axes)"]]
 

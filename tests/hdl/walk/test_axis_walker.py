@@ -34,13 +34,13 @@ def check_walk(job, name, grid, steps):
     axis, sampled = getattr(job, name), job.kind == Kind.ROI_ALIGN
     walk, keeps = spans(job, axis, grid), sampled or axis.slide
     found = replay(steps, keeps)
-    for index, ((cells, action), low, high, weight) in enumerate(zip(found, *walk, strict=True)):
+    for index, ((cells, action), low, high, weight, _) in enumerate(zip(found, *walk, strict=True)):
         assert cells == [cell if 0 <= cell < axis.size else ZERO for cell in range(low, high + 1)]
         count = grid.samples if sampled else len(cells) << (job.packed and name == "x")
         assert action.last_count + 1 == (count if job.average else 1)
         if sampled:
             samples = grid.samples if job.average or name == "y" else 1
-            assert action.weight * action.last_tap == weight
+            assert action.weight == weight
             assert (action.first, action.last) == (index % samples == 0, (index + 1) % samples == 0)
     loaded = [step.cell for step in steps if step.action.load and not step.fill]
     assert not keeps or len(loaded) == len(set(loaded))
