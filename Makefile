@@ -6,10 +6,12 @@ BIN := $(VENV)/bin
 PYTEST := $(BIN)/pytest -n auto --dist loadfile
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-# $(call need,PROGRAM,PACKAGE)
-need = @command -v $(1) >/dev/null || { echo "Installing $(2)"; \
-	if command -v brew >/dev/null; then brew install $(2); \
-	else $(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq $(2); fi; }
+# $(call need,PROGRAM,APT PACKAGES,HOMEBREW FORMULA IF THERE IS ONE,ADVICE IF NEITHER SERVES)
+need = @if command -v $(1) >/dev/null; then :; \
+	elif command -v apt-get >/dev/null; then echo "Installing $(2)"; \
+		$(SUDO) apt-get update -qq && $(SUDO) apt-get install -y -qq $(2); \
+	elif [ -n "$(3)" ] && command -v brew >/dev/null; then brew install $(3); \
+	else echo "$(1) is missing: install it and run make again. $(4)" >&2; exit 1; fi
 
 .PHONY: demo test lint docs c-example test-wheel test-torch test-lint test-cocotb test-driver test-formal test-ranges \
 	test-soak test-planted test-netlists test-slow compiler clang icarus verilator viewer
@@ -57,16 +59,16 @@ test-slow: $(VENV)/.dev compiler icarus verilator viewer
 	$(PYTEST) -m "slow and not torch"
 
 compiler:
-	$(call need,c++,g++)
+	$(call need,c++,g++,,On macOS: xcode-select --install)
 
 clang:
 	$(call need,clang,$(if $(shell command -v brew),llvm,clang))
 
 icarus:
-	$(call need,iverilog,$(if $(shell command -v brew),icarus-verilog,iverilog))
+	$(call need,iverilog,iverilog,icarus-verilog)
 
 verilator:
-	$(call need,verilator,verilator)
+	$(call need,verilator,verilator,verilator)
 
 viewer:
 	$(call need,gtkwave,gtkwave)
@@ -84,7 +86,7 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/pip
 	@touch $@
 
 $(TORCH_VENV)/.torch: pyproject.toml | $(TORCH_VENV)/bin/pip
-	$(TORCH_VENV)/bin/pip install -q -e ".[dev,torch]" timm
+	$(TORCH_VENV)/bin/pip install -q -e ".[dev,torch]" timm scikit-image
 	@touch $@
 
 .PRECIOUS: %/bin/pip

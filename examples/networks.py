@@ -1,4 +1,4 @@
-"""The two PyTorch networks of the examples, and the photos they look at."""
+"""The two PyTorch networks of the examples, and the photos they look at. Needs timm and scikit-image."""
 
 import skimage.data
 import timm

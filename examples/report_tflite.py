@@ -7,10 +7,10 @@ from pathlib import Path
 
 import flatbuffers
 import numpy as np
-import skimage.data
 from ai_edge_litert import schema_py_generated as schema
 
 from alignpool import cli
+from alignpool.data import PHOTO
 
 
 class Builder:
@@ -88,7 +88,7 @@ def main(argv=None):
     args = parser.parse_args(argv)
     with tempfile.TemporaryDirectory() as folder:
         model = classifier(args.type).save(Path(folder, "classifier.tflite"))
-        return cli.main(["model", str(model), "--input", str(Path(skimage.data.data_dir, "astronaut.png"))])
+        return cli.main(["model", str(model), "--input", str(PHOTO)])
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Run the pools of a trained ResNet-18 on the block, and compare its classes with the original's. Needs timm."""
+"""Run the pools of a trained ResNet-18 on the block, and compare its classes with the original's."""
 
 import argparse
 

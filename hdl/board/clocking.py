@@ -1,8 +1,7 @@
 """The PLLs, and the reset that lasts until they have settled."""
 
-from typing import Any
-
 from amaranth import ClockDomain, Instance, Module, Signal
+from amaranth.build import Platform
 from amaranth.lib import cdc, io
 from amaranth.vendor import SiliconBluePlatform
 
@@ -54,7 +53,7 @@ def _ice40_pll(m: Module, pad: io.PortLike, in_mhz: int, out_mhz: int, clock: Si
     )
 
 
-def drive_clock(m: Module, platform: Any, domain: ClockDomain, mhz: int) -> None:
+def drive_clock(m: Module, platform: Platform, domain: ClockDomain, mhz: int) -> None:
     """Run `domain` at a multiple of the board's oscillator."""
     in_mhz = round(platform.default_clk_frequency / 1e6)
     assert mhz % in_mhz == 0

@@ -1,8 +1,7 @@
 """The cells of the board's RAM."""
 
-from typing import Any
-
 from amaranth import Array, ClockSignal, Instance, Module, Mux, Signal
+from amaranth.build import Platform
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.vendor import SiliconBluePlatform
@@ -33,7 +32,7 @@ class Storage(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         return self._spram() if self.single_port and isinstance(platform, SiliconBluePlatform) else self._inferred()
 
     def _inferred(self) -> Module:

@@ -1,11 +1,11 @@
 """The system on a board's pins."""
 
-from typing import Any
-
 from amaranth import ClockDomain, Elaboratable, Module
+from amaranth.build import Platform
 from amaranth.lib import io
 
 from alignpool.hdl.board.clocking import drive_clock
+from alignpool.hdl.board.esp32 import Esp32PullUps
 from alignpool.hdl.board.system import System
 from alignpool.spec.boards import Board
 
@@ -16,7 +16,7 @@ class Top(Elaboratable):
     def __init__(self, board: Board, lanes: int | None = None) -> None:
         self.board, self.lanes = board, lanes
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform) -> Module:
         m = Module()
         board = self.board
         m.domains.sync = sync = ClockDomain()
@@ -34,7 +34,5 @@ class Top(Elaboratable):
                 m.submodules[f"led{number}"] = led = io.Buffer("o", platform.request("led", number, dir="-"))
                 m.d.comb += led.o.eq(state)
         if ("esp32", 0) in platform.resources:
-            # With this pin low, the ULX3S's Wi-Fi module may load a bitstream of its own.
-            m.submodules.esp32_gpio0 = gpio0 = io.Buffer("o", platform.request("esp32", dir="-").gpio0)
-            m.d.comb += gpio0.o.eq(1)
+            m.submodules.esp32 = Esp32PullUps()
         return m

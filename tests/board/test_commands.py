@@ -18,6 +18,8 @@ COMMAND = [sys.executable, "-c", "import sys; from alignpool.cli import main; sy
     [
         ("icebreaker", 4, 64, 9),
         ("ulx3s-25f", 4, 64, 17),
+        pytest.param("ulx3s-12f", 4, 16, 17, marks=pytest.mark.slow),
+        pytest.param("ulx3s-45f", 8, 128, 17, marks=pytest.mark.slow),
         pytest.param("ulx3s-85f", 16, 256, 17, marks=pytest.mark.slow),
     ],
 )

@@ -1,6 +1,7 @@
 import dataclasses
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -14,7 +15,7 @@ from alignpool.hdl.boxes.reciprocal_rom import look_up
 from alignpool.hdl.lib.pipeline import registered
 from alignpool.spec.boards import BOARDS
 from alignpool.support.tools import BuildError
-from alignpool.synth.boards import BoardBuild
+from alignpool.synth.boards import TARGETS, BoardBuild
 
 ICEBREAKER = BOARDS["icebreaker"]
 
@@ -35,6 +36,16 @@ class Blinker(Elaboratable):
         return m
 
 
+class Echo(Elaboratable):
+    """Has the pins of a board's `System`."""
+
+    def __init__(self):
+        self.rx = self.tx = self.busy = self.connected = self.damaged = Signal()
+
+    def elaborate(self, platform):
+        return Module()
+
+
 def bitstreams(folder):
     return [*folder.rglob("*.bin"), *folder.rglob("*.bit")]
 
@@ -47,6 +58,26 @@ def test_a_design_that_does_not_fit_names_the_resource(empty_cache):
         BoardBuild(ICEBREAKER, Blinker(ICEBREAKER, nine_multipliers)).finish()
     assert Path(str(failure.value).rpartition("(see ")[2][:-1]).exists()
     assert bitstreams(empty_cache) == []
+
+
+def test_the_12f_is_held_to_its_rating_though_nextpnr_offers_more():
+    build = BoardBuild(BOARDS["ulx3s-12f"], Blinker(BOARDS["ulx3s-12f"]))
+    build.netlist = dataclasses.replace(build.netlist, area=dataclasses.replace(build.netlist.area, brams=33))
+    with pytest.raises(BuildError, match="does not fit: it needs 33 of 32 block RAMs"):
+        build.finish()
+
+
+@pytest.mark.parametrize("size", [12, 25, 45, 85])
+def test_each_ulx3s_has_its_own_part_and_only_pulls_up_the_pins_that_moved(size, monkeypatch):
+    monkeypatch.setattr(top, "System", lambda config, **options: Echo())
+    board, target = BOARDS[f"ulx3s-{size}f"], TARGETS[f"ulx3s-{size}f"]
+    assert (target.platform.device, target.part[0]) == (f"LFE5U-{size}F", f"--{size}k")
+    files = target.platform().prepare(top.Top(board), emit_src=False).files
+    ports = {site: port for port, site in re.findall(r'LOCATE COMP "(.+)" SITE "(.+)"', files["top.lpf"])}
+    assert set(ports) == {"G2", "M1", "L4", "B2", "C2", "C1", "L2", "F1"}  # the clock, the UART, the LEDs, the ESP32
+    for port in ports["L2"], ports["F1"]:
+        assert re.search(rf'IOBUF PORT "{re.escape(port)}".* PULLMODE=UP', files["top.lpf"])
+        assert set(re.findall(rf"(input|output|inout) \d+ +\\{port.partition('[')[0]}", files["top.il"])) == {"input"}
 
 
 def test_a_design_that_misses_its_clock_names_the_path(empty_cache):

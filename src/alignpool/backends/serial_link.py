@@ -113,8 +113,8 @@ class Link:
             self._set_wait(1.25 * self._wait)
             self._frame_data = max(self._frame_data // 2, _LEAST_DATA)
         raise DeviceError(
-            f"no good reply from {self.name!r} in {self._timeout:g} s: check the cable, and that the board holds "
-            "an alignpool bitstream and has not been reset"
+            f"no good reply from {self.name!r} in {self._timeout:g} s: check the cable, the port (an iCEBreaker's "
+            "UART is the second of its two), and that the board holds an alignpool bitstream and has not been reset"
         )
 
     def _set_wait(self, seconds: float) -> None:

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import alignpool
 from alignpool.cli import _device
+from alignpool.data import PHOTO
 from alignpool.support.files import replacing
 
 LONGEST_SIDE = 512
@@ -19,19 +21,17 @@ BINS, KERNEL = 28, 4
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("image", metavar="IMAGE", type=Path, nargs="?", help="default: NASA's photo of Eileen Collins")
+    parser.add_argument(
+        "image", metavar="IMAGE", type=Path, nargs="?", default=PHOTO, help="default: NASA's photo of Eileen Collins"
+    )
     parser.add_argument("-o", "--output", type=Path, default=Path("demo.png"), help="the picture (default: demo.png)")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
     _device.add_arguments(parser)
 
 
-def _photo(path: Path | None) -> Any:
+def _photo(path: Path) -> NDArray[np.uint8]:
     from PIL import Image, ImageOps
 
-    if path is None:
-        from skimage.data import astronaut
-
-        return astronaut()
     try:
         with Image.open(path) as opened:
             image = ImageOps.exif_transpose(opened)
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
 
     if args.output.suffix.lower() != ".png":
         raise alignpool.InputError(f"the output is {args.output}; its name must end in .png")
-    if args.image and args.image.resolve() == args.output.resolve():
+    if args.image.resolve() == args.output.resolve():
         raise alignpool.InputError(f"the picture would replace the photo {args.image}; choose another name with -o")
     photo = _photo(args.image)
     boxes = np.multiply(BOXES, photo.shape[1::-1] * 2)

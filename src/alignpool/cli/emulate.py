@@ -6,6 +6,7 @@ from contextlib import closing
 
 from alignpool.spec.boards import BOARDS
 from alignpool.spec.config import LANE_COUNTS
+from alignpool.support.tools import require_posix
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    require_posix("the emulator")
     from alignpool.sim.board import SimulatedBoard, Terminal, build_board
 
     board = SimulatedBoard(build_board(BOARDS[args.board], args.lanes))

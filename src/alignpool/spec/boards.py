@@ -27,16 +27,23 @@ class Board:
         return self.preset(lanes or self.lanes)
 
 
-def _whole_block(address_bits: int) -> Callable[[int], Config]:
-    # Above 16 lanes the block's own buffers take block RAM from the board's memory.
-    return lambda lanes: Config(lanes=lanes, address_bits=address_bits - (lanes > 16))
+def _whole_block(address_bits: int, *, halved_above: int = 16) -> Callable[[int], Config]:
+    """With more lanes than `halved_above`, the block's own buffers take half of the board's RAM."""
+    return lambda lanes: Config(lanes=lanes, address_bits=address_bits - (lanes > halved_above))
+
+
+def _within_12f(lanes: int) -> Config:
+    """Every operator, in what Lattice rates the 12F for. Windows longer than 3 cost more cycles."""
+    return Config(lanes=lanes, taps=3, channel_bits=12, item_bits=10, pixel_stride_bits=12, address_bits=14)
 
 
 BOARDS = {
     board.name: board
     for board in [
         Board(name="ulx3s-85f", clock_mhz=75, lanes=16, preset=_whole_block(18)),
+        Board(name="ulx3s-45f", clock_mhz=75, lanes=8, preset=_whole_block(17, halved_above=8)),
         Board(name="ulx3s-25f", clock_mhz=75, lanes=4, preset=_whole_block(16)),
+        Board(name="ulx3s-12f", clock_mhz=75, lanes=4, preset=_within_12f),
         Board(name="icebreaker", clock_mhz=24, lanes=4, preset=small, single_port=True),
     ]
 }

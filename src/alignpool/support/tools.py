@@ -1,4 +1,4 @@
-"""Runs the YoWASP builds of Yosys, nextpnr and the bitstream packers."""
+"""Runs the YoWASP builds of Yosys, nextpnr and the bitstream packers, and says where tools cannot run."""
 
 import subprocess
 import sys
@@ -11,6 +11,11 @@ from alignpool.spec.errors import DeviceError
 
 class BuildError(DeviceError):
     """A design does not synthesise, fit or meet its clock."""
+
+
+def require_posix(what: str) -> None:
+    if sys.platform == "win32":
+        raise DeviceError(f"{what} needs Linux or macOS; on Windows, run it in WSL")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Float tensors through the block: quantise, run, dequantise, and keep each layer's account."""
 
 import math
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -57,12 +58,16 @@ def _codes(tensor: Tensor, scale: float, zero_point: int) -> Any:
 
 
 class Accelerator:
-    """Inside `with Accelerator(device):`, the stand-ins run on that device, and `layers` adds up their cycles."""
+    """Inside `with Accelerator(device):`, the stand-ins run on that device, and `layers` adds up their cycles.
+
+    The `with` holds for one thread. Several threads may each enter the same accelerator.
+    """
 
     def __init__(self, device: Device | None = None) -> None:
         self.device = device or alignpool.open("golden")
         self.layers: dict[str, Account] = defaultdict(Account)
         self._calibrating = False
+        self._bookkeeping = threading.Lock()
 
     def __enter__(self) -> Self:
         _active.set((*_active.get(), self))
@@ -73,12 +78,14 @@ class Accelerator:
 
     @property
     def cycles(self) -> int:
-        return sum(account.cycles for account in self.layers.values())
+        with self._bookkeeping:
+            return sum(account.cycles for account in self.layers.values())
 
     def reset(self) -> None:
         """Count calls and cycles from zero again. Calibration stays."""
-        for account in self.layers.values():
-            account.calls = account.cycles = 0
+        with self._bookkeeping:
+            for account in self.layers.values():
+                account.calls = account.cycles = 0
 
     @contextmanager
     def calibrate(self) -> Iterator[None]:
@@ -90,7 +97,8 @@ class Accelerator:
             self._calibrating = False
 
     def __str__(self) -> str:
-        rows = [(name, f"{account.calls:,}", f"{account.cycles:,}") for name, account in self.layers.items()]
+        with self._bookkeeping:
+            rows = [(name, f"{account.calls:,}", f"{account.cycles:,}") for name, account in self.layers.items()]
         rows = [("layer", "calls", "cycles"), *rows, ("total", "", f"{self.cycles:,}")]
         width = max(len(name) for name, _, _ in rows)
         return "\n".join(f"{name:{width}}  {calls:>6}  {cycles:>13}" for name, calls, cycles in rows)
@@ -121,9 +129,10 @@ class Accelerator:
             output_zero_point=target[1],
             layout="NCHW",
         )
-        account.calls += 1
-        account.cycles += self.device.stats.cycles
-        account.input_scale, account.output_scale = scale, target[0]
+        with self._bookkeeping:
+            account.calls += 1
+            account.cycles += self.device.stats.cycles
+            account.input_scale, account.output_scale = scale, target[0]
         return torch.from_numpy(alignpool.dequantize(codes, *target)).to(maps[0].device, maps[0].dtype)
 
     def run(
@@ -138,14 +147,16 @@ class Accelerator:
         """The result of `call(device, *codes, **common)` on the maps, where `original()` is the same in float."""
         if (name := self.layer_name(operator)) is None:
             return self.in_float(original)
-        account = self.layers[name]
+        with self._bookkeeping:
+            account = self.layers[name]
         try:
             if not maps[0].is_floating_point():
                 raise InputError(f"input has dtype {maps[0].dtype}; it must be floating point")
             if self._calibrating:
                 y = self.in_float(original)
-                account.input_range = _widened(account.input_range, maps)
-                account.output_range = _widened(account.output_range, [y])
+                with self._bookkeeping:
+                    account.input_range = _widened(account.input_range, maps)
+                    account.output_range = _widened(account.output_range, [y])
                 return y
             y = self._on_device(account, maps, call, original if own_output_scale else None)
         except InputError as error:

@@ -1,6 +1,7 @@
 """One call that moves a network's pools to the block."""
 
 import functools
+import threading
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, nullcontext
 from fnmatch import fnmatchcase
@@ -55,14 +56,21 @@ class _Redirection(TorchFunctionMode):
         return (function if self.paused else _FUNCTIONS.get(function, function))(*args, **kwargs or {})
 
 
+class _ThisThread(threading.local):
+    """Where one thread is in the model. Others may run the same model meanwhile."""
+
+    def __init__(self) -> None:
+        self.running: list[tuple[str, nn.Module]] = []
+        self.redirection = _Redirection()
+
+
 class Swap(Accelerator):
     """A network whose pools run on a device. Its layers go by their modules' names."""
 
     def __init__(self, model: nn.Module, device: Device | None, only: list[str], skip: list[str]) -> None:
         super().__init__(device)
         self._only, self._skip = only, skip
-        self._redirection = _Redirection()
-        self._running: list[tuple[str, nn.Module]] = []
+        self._thread = _ThisThread()
         self._undo = ExitStack()
         found = [pair for pair in model.named_modules() if not isinstance(pair[1], torch.jit.ScriptModule)]
         if not found:
@@ -85,12 +93,12 @@ class Swap(Accelerator):
 
         @functools.wraps(type(module).forward)
         def forward(called: nn.Module, *args: Any, **kwargs: Any) -> Any:
-            with self, nullcontext() if self._running else self._redirection:
-                self._running.append((name, called))
+            with self, nullcontext() if self._thread.running else self._thread.redirection:
+                self._thread.running.append((name, called))
                 try:
                     return own(*args, **kwargs) if own else type(called).forward(called, *args, **kwargs)
                 finally:
-                    self._running.pop()
+                    self._thread.running.pop()
 
         setattr(forward, _MARK, True)
         if own:
@@ -99,19 +107,19 @@ class Swap(Accelerator):
         vars(module)["forward"] = MethodType(forward, module)
 
     def layer_name(self, operator: str) -> str | None:
-        if not self._running:
+        if not self._thread.running:
             return operator
-        name, module = self._running[-1]
+        name, module = self._thread.running[-1]
         if not isinstance(module, tuple(_MODULES)):
             name = f"{name}.{operator}".lstrip(".")
         return (name or operator) if self._takes(name) else None
 
     def in_float(self, original: Callable[[], Tensor]) -> Tensor:
-        self._redirection.paused = True
+        self._thread.redirection.paused = True
         try:
             return original()
         finally:
-            self._redirection.paused = False
+            self._thread.redirection.paused = False
 
     def restore(self) -> None:
         """Put the originals back."""
