@@ -23,7 +23,7 @@ def main(argv=None):
     for name in POOLERS:
         model.get_submodule(name).register_forward_hook(lambda _, *call, name=name: calls.update({name: call}))
 
-    with alignpool.open(args.device, lanes=16) as device:
+    with alignpool.open(args.device, lanes=16 if args.device == "sim" else None) as device:
         block = alignpool.torch.swap(model, device)
         model([image])
 

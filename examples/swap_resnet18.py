@@ -17,7 +17,7 @@ def main(argv=None):
     args = parser.parse_args(argv)
     model, photos = networks.resnet18()
     results = {"float": model(photos)}
-    with alignpool.open(args.device, lanes=16) as device:
+    with alignpool.open(args.device, lanes=16 if args.device == "sim" else None) as device:
         block = alignpool.torch.swap(model, device)
         results["scales from each tensor"] = model(photos)
         with block.calibrate():

@@ -24,3 +24,11 @@ def test_a_failed_build_gives_its_cause_and_leaves_nothing(monkeypatch, tmp_path
     with pytest.raises(DeviceError, match=r"Yosys failed.*missing\.il"):
         build_bench([], lambda folder: "read_rtlil missing.il", 4)
     assert {path.suffix for path in tmp_path.glob("*/*")} <= {".lock"}
+
+
+def test_a_library_that_was_cut_to_half_is_made_again(monkeypatch, tmp_path):
+    monkeypatch.setenv("ALIGNPOOL_CACHE", str(tmp_path))
+    library = copier.build() / compiler.LIBRARY
+    whole = library.read_bytes()
+    library.write_bytes(whole[: len(whole) // 2])
+    assert (copier.build() / compiler.LIBRARY).read_bytes() == whole
