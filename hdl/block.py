@@ -1,7 +1,6 @@
 """The whole block."""
 
-from typing import Any
-
+from amaranth.build import Platform
 from amaranth.hdl import Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import connect, flipped
@@ -17,26 +16,35 @@ from alignpool.spec.config import Config
 
 
 class Block(wiring.Component):
-    """Registers on `s_axi`, memory on `m_axi`, and an interrupt. One clock, with a synchronous reset."""
+    """RoiAlign and pooling on tensors in memory. It has one clock domain, `sync`, with a synchronous reset.
+
+    Ports:
+        s_axi: the registers, on AXI4-Lite.
+        m_axi: descriptors, boxes and tensors, on AXI4.
+        irq: a chain has ended and has not been acknowledged.
+        idle: no chain runs and no burst is under way.
+    """
 
     def __init__(self, config: Config) -> None:
         self.config = config
         super().__init__(axi.block_signature(config))
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         config = self.config
         m.submodules.registers = registers = Registers(config)
         m.submodules.jobs = jobs = JobSequencer(config)
-        m.submodules.reader = reader = Reader(config)
         m.submodules.core = core = Core(config)
-        m.submodules.writer = writer = Writer(config)
+        m.submodules.reader = reader = Reader(config, request_latency=core.read_latency)
+        m.submodules.writer = writer = Writer(
+            config, request_latency=core.write_latency, word_latency=core.word_latency
+        )
 
         connect(m, flipped(self.s_axi), registers.bus)
         for unit, channels in [(reader, ("ar", "r")), (writer, ("aw", "w", "b"))]:
             for channel in channels:
                 connect(m, getattr(unit, channel), flipped(getattr(self.m_axi, channel)))
-            m.d.comb += assign(unit, address_high=registers.address_high, clear=jobs.clear, halt=jobs.halt)
+            m.d.comb += assign(unit, address_high=registers.address_high, job_reset=jobs.job_reset, halt=jobs.halt)
         m.d.comb += assign(self, irq=registers.irq, idle=~registers.chain.busy)
 
         connect(m, registers.chain, jobs.chain)
@@ -48,8 +56,10 @@ class Block(wiring.Component):
         connect(m, core.writes, writer.requests)
         connect(m, core.words, writer.words)
         m.d.comb += assign(registers, bad_box=core.bad_box, word_read=reader.beat, word_written=writer.beat)
-        m.d.comb += assign(core, clear=jobs.clear, cleared=jobs.cleared, read_room=reader.room, write_room=writer.room)
-        m.d.comb += reader.cleared.eq(jobs.cleared)
+        m.d.comb += assign(
+            core, job_reset=jobs.job_reset, job_valid=jobs.job_valid, read_room=reader.room, write_room=writer.room
+        )
+        m.d.comb += reader.job_valid.eq(jobs.job_valid)
         m.d.comb += assign(
             writer,
             window_first=registers.window_first,
@@ -64,6 +74,6 @@ class Block(wiring.Component):
             overflow=core.overflow,
             read_error=reader.error,
             write_error=writer.error,
-            outside=writer.outside,
+            outside_window=writer.outside_window,
         )
         return m

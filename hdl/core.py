@@ -1,7 +1,6 @@
 """Everything between the buses: items, the walker and the datapath."""
 
-from typing import Any
-
+from amaranth.build import Platform
 from amaranth.hdl import Module, ResetInserter
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out, connect, flipped
@@ -10,29 +9,42 @@ from alignpool.hdl import layouts
 from alignpool.hdl.boxes.box_reader import box_bus
 from alignpool.hdl.control.item_sequencer import ItemSequencer
 from alignpool.hdl.datapath.datapath import Datapath
-from alignpool.hdl.lib.queues import pull
+from alignpool.hdl.lib.queues import fifo_read_port
 from alignpool.hdl.walk.walker import Walker
 from alignpool.spec.config import Config
 
 
 class Core(wiring.Component):
-    """Runs `job` once, from the cycle in which `clear` falls.
+    """Runs one job, from the cycle in which `job_reset` falls.
 
-    By then the descriptor up to its axes must be there. Nothing comes out before the rest is there
-    and `cleared` rises. It is `done` when the last write request has gone; that pixel's words are still on their way.
+        item sequencer ── regions ──► walker ── steps ──► datapath
+
+    Ports:
+        job: the running job. It must have arrived up to its axes when `job_reset` falls.
+        job_reset: high between jobs.
+        job_valid: the whole job has arrived and is legal. Nothing comes out before.
+        boxes: reads of boxes.
+        reads, read_room, pixels: requests for pixels, up to `read_latency` cycles after `read_room`, and their words.
+        writes, words, write_room: requests for results and their words, up to `write_latency` and `word_latency` cycles
+            after `write_room`.
+        bad_box: a box is past a limit.
+        overflow: the job has outgrown a line buffer or an accumulator.
+        done: the last write request has gone. Its words are still on their way.
     """
 
     def __init__(self, config: Config) -> None:
-        self._config = config
+        self._config, self._datapath = config, Datapath(config)
+        self.read_latency = Walker.READ_LATENCY
+        self.write_latency, self.word_latency = self._datapath.request_latency, self._datapath.word_latency
         super().__init__(
             {
                 "job": In(layouts.job_signature()),
-                "clear": In(1),
-                "cleared": In(1),
+                "job_reset": In(1),
+                "job_valid": In(1),
                 "boxes": Out(box_bus(config)),
                 "reads": Out(stream.Signature(layouts.request(config), always_ready=True)),
                 "read_room": In(1),
-                "pixels": In(pull(layouts.lanes(config, 8))),
+                "pixels": In(fifo_read_port(layouts.lanes(config, 8))),
                 "writes": Out(stream.Signature(layouts.request(config), always_ready=True)),
                 "words": Out(stream.Signature(layouts.output_word(config), always_ready=True)),
                 "write_room": In(1),
@@ -42,11 +54,11 @@ class Core(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
-        items, walker, datapath = ItemSequencer(self._config), Walker(self._config), Datapath(self._config)
+        items, walker, datapath = ItemSequencer(self._config), Walker(self._config), self._datapath
         for name, unit in [("items", items), ("walker", walker), ("datapath", datapath)]:
-            m.submodules[name] = ResetInserter(self.clear)(unit)
+            m.submodules[name] = ResetInserter(self.job_reset)(unit)
         connect(m, flipped(self.job), items.job, walker.job, datapath.job)
         connect(m, items.boxes, flipped(self.boxes))
         connect(m, items.o, walker.regions)
@@ -57,12 +69,12 @@ class Core(wiring.Component):
         connect(m, datapath.writes, flipped(self.writes))
         connect(m, datapath.words, flipped(self.words))
         m.d.comb += [
-            items.cleared.eq(self.cleared),
-            walker.cleared.eq(self.cleared),
-            walker.room.eq(self.read_room),
-            datapath.room.eq(self.write_room),
+            items.job_valid.eq(self.job_valid),
+            walker.job_valid.eq(self.job_valid),
+            walker.read_room.eq(self.read_room),
+            datapath.write_room.eq(self.write_room),
             self.bad_box.eq(items.bad_box),
         ]
         m.d.sync += self.overflow.eq(walker.overflow | datapath.overflow)
-        m.d.sync += self.done.eq(self.cleared & items.done & walker.idle)
+        m.d.sync += self.done.eq(self.job_valid & items.done & walker.idle)
         return m

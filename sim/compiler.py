@@ -20,7 +20,7 @@ LIBRARY = "simulator.so"
 
 _PASSES = (
     # Aliases go first, or Yosys finds conflicting initial values on them once a register has proved constant.
-    "proc; flatten; opt_clean -purge; opt -purge; wreduce; opt_clean -purge; "
+    "proc; chformal -remove; flatten; opt_clean -purge; opt -purge; wreduce; opt_clean -purge; "
     # Wires with one driver each can be put in an order that settles in one pass.
     "splitnets -driver; write_cxxrtl -O6 -g0 design.cc"
 )

@@ -1,14 +1,16 @@
 """A design as the test bench sees it: one port for each AXI signal, and one for each probe."""
 
+import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from amaranth import Module, Signal, Value
+from amaranth import Cat, Module, Signal, Value
 from amaranth.back import rtlil
 from amaranth.hdl import Format, Fragment
 from amaranth.lib import data, wiring
 
+from alignpool.hdl.lib.contracts import Contract
 from alignpool.sim import variables
 from alignpool.sim.variables import Variable
 
@@ -27,6 +29,15 @@ class Design:
     def __getitem__(self, path: str) -> Any:
         """The component at a path."""
         return next(origin for origin in self.fragments[path].origins if isinstance(origin, wiring.Component))
+
+    def contracts(self) -> dict[str, Contract]:
+        """Each contract, by its unit's path and its text."""
+        return {
+            f"{path.rpartition('.')[0]}: it must hold that {origin.text}": origin
+            for path, fragment in self.fragments.items()
+            for origin in fragment.origins or ()
+            if isinstance(origin, Contract)
+        }
 
     def signals(self) -> Iterator[tuple[str, Signal]]:
         """The ports of every component and the signals that it drives, each once and under a name of its own."""
@@ -96,6 +107,11 @@ def write_netlist(
             pin = Signal(len(Value.cast(field)), name=f"{path[0]}_{path[1]}{name}" if path[1:] else name)
             m.d.comb += pin.eq(field) if member.flow == wiring.Out else Value.cast(field).eq(pin)
             ports.append(pin)
+    contracts = design.contracts()
+    broken_contracts = Signal(len(contracts) + 1)  # never empty, so that every design has the port
+    m.d.comb += broken_contracts.eq(Cat(contract.broken for contract in contracts.values()))
+    ports.append(broken_contracts)
+    breaches = (json.dumps(f"a contract is broken in {place}") for place in contracts)
     probes = list(select(design)) if select else []
     for index, (variable, value) in enumerate(probes):
         ports.append(Signal(variable.width, name=f"probe{index}"))
@@ -104,6 +120,7 @@ def write_netlist(
     # A port that repeated its own sign bit would look like feedback to CXXRTL, so the bench extends it.
     casts = (f"PROBE(p_probe{i}, {'s' if v.signed else 'z'}cast<{32 * v.words}>)" for i, (v, _) in enumerate(probes))
     words = sum(variable.words for variable, _ in probes)
-    (folder / "probes.h").write_text(f"#define PROBE_WORDS {words}\n#define PROBES {' '.join(casts)}\n")
+    macros = {"PROBE_WORDS": words, "PROBES": " ".join(casts), "BREACHES": ", ".join([*breaches, "nullptr"])}
+    (folder / "probes.h").write_text("".join(f"#define {name} {text}\n" for name, text in macros.items()))
     (folder / "design.il").write_text(rtlil.convert(m, ports=ports, emit_src=False))
     return "read_rtlil design.il"

@@ -49,7 +49,7 @@ class _Flow:
     def __init__(self, design: Design) -> None:
         self.design, self.block, self.core = design, design[""], design["core"]
         self.config, self.job = self.block.config, self.core.job
-        self.running = self.core.cleared & ~self.block.idle
+        self.running = self.core.job_valid & ~self.block.idle
 
     def _bytes(self, word: Any) -> list[Value]:
         """A word's bytes as the numbers that they are in the job's tensors."""
@@ -58,18 +58,14 @@ class _Flow:
 
     def _request(self, name: str, port: Any) -> Probes:
         address = port.payload.address.shift_left(self.config.lane_bits)
-        return _stream(name, port.valid, address=address, words=port.payload.last_word + 1)
+        return _stream(name, port.valid, address=address, words=port.payload.words_minus_1 + 1)
 
     def _burst(self, name: str, channel: Any, **fields: Any) -> Probes:
         burst = channel.payload
         return _stream(name, fired(channel), address=burst.addr, words=burst.len + 1, **fields)
 
     def _issues(self, side: str) -> Value:
-        """Whether a pass takes a word: from its FIFO, or with no need of one."""
-        sequencer = self.design[f"core.datapath.{side}_sequencer"]
-        step, source = sequencer.steps.payload, sequencer.pixels if side == "across" else sequencer.rows
-        needs_word = step.action.load & (~step.fill if side == "across" else 1)
-        return source.take | (sequencer.steps.valid & sequencer.room & ~needs_word)
+        return self.design[f"core.datapath.{side}_sequencer"].issue
 
     def chain(self) -> Probes:
         core, walker, down = self.core, self.design["core.walker"], self.design["core.datapath.down_sequencer"]
@@ -77,7 +73,7 @@ class _Flow:
         yield _named("job.kind", self.job.kind, Kind)
         reasons = {
             Spent.NO_JOB: self.block.idle,
-            Spent.DESCRIPTOR: ~core.cleared,
+            Spent.DESCRIPTOR: ~core.job_valid,
             Spent.MOVING: core.pixels.take | core.words.valid,
             Spent.COMPUTING: self._issues("across") | self._issues("down"),
             Spent.WRITE_STALL: down.steps.valid & ~down.room,
@@ -91,18 +87,18 @@ class _Flow:
     def scaler(self) -> Probes:
         if not self.config.roi:
             return
-        scaler, items = self.design["core.items.scaler"], self.design["core.items"]
+        scaler, items = self.design["core.items.coordinate_scaling_unit"], self.design["core.items"]
         box, position = scaler.o.payload, self.config.position_fraction
-        idle = ~self.running | items.done | (self.job.kind == Kind.WINDOW)
+        idle = ~self.running | items.done | (self.job.mode.has_boxes == 0)
         blocked = scaler.o.valid & ~scaler.o.ready
         yield _activity("scaler", idle=idle, busy=(scaler.step != Step.WAIT) & ~blocked, blocked=blocked)
         yield from leaves("scaler.step", scaler.step)
         fields = {"skip": box.skip, "bad": box.bad, "blank": box.blank}
-        fields["image_offset"] = box.image.shift_left(self.config.lane_bits)
+        fields["image_offset"] = box.image_offset.shift_left(self.config.lane_bits)
         for axis, grid in [("y", box.y), ("x", box.x)]:
             fields[f"{axis}_origin"], fields[f"{axis}_step"] = (grid.origin, position), (grid.step, position)
             fields[f"{axis}_extent"] = grid.extent, layouts.extent_fraction(self.config)
-            fields[f"{axis}_samples"] = grid.last_sample + 1
+            fields[f"{axis}_samples"] = grid.samples_minus_1 + 1
         yield from _stream("scaler.box", fired(scaler.o), shown=scaler.o.valid, **fields)
 
     def walker(self) -> Probes:
@@ -111,10 +107,10 @@ class _Flow:
         yield _activity("walker", idle=idle, busy=fired(down) | fired(across), blocked=down.valid | across.valid)
         for name, port in [("row", down), ("column", across)]:
             action = port.payload.action
-            yield from _stream(f"walker.{name}", fired(port) & action.load, cell=port.p.cell, padding=port.p.fill)
+            yield from _stream(f"walker.{name}", fired(port) & action.load, cell=port.p.cell, padding=port.p.padding)
             if self.config.roi:
-                samples = fired(port) & action.emit & (self.job.kind == Kind.ROI_ALIGN)
-                weight = Mux(action.last_tap[0], action.weight, 0), len(action.weight)
+                samples = fired(port) & action.emit & self.job.mode.interpolates
+                weight = Mux(action.taps_minus_1[0], action.weight, 0), len(action.weight)
                 yield from _stream(f"walker.{name}_sample", samples, weight=weight)
         yield from self._request("walker.read", self.core.reads)
 

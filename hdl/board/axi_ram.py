@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In
 
 from alignpool.hdl.board.byte_bus import byte_bus
 from alignpool.hdl.board.storage import Storage
-from alignpool.hdl.lib.pipeline import assign, flagged, registered
+from alignpool.hdl.lib.pipeline import assign, delay, delay_with_reset
 from alignpool.hdl.memory.axi import memory_bus
 from alignpool.spec.config import Config
 
@@ -60,23 +60,25 @@ class AxiRam(wiring.Component):
         m.d.comb += axi.w.ready.eq(writing)
         m.d.comb += assign(
             storage,
-            write_address=registered(m, write_word, "write_word", cycles=distance),
-            write_data=registered(m, write_data, "write_data", cycles=distance),
-            strobes=registered(m, strobes, "strobes", cycles=distance),
-            read_address=registered(m, Mux(host.start, host_word, read_word), "word", cycles=distance, when=advance),
+            write_address=delay(m, write_word, cycles=distance, name="write_word"),
+            write_data=delay(m, write_data, cycles=distance, name="write_data"),
+            strobes=delay(m, strobes, cycles=distance, name="strobes"),
+            read_address=delay(m, Mux(host.start, host_word, read_word), cycles=distance, enable=advance, name="read_word"),
         )
 
         # The storage's output does not hold while `r` waits. Synthesis drops this copy if `r` never does.
-        word = Signal.like(storage.read_data, name="data")
-        m.d.comb += word.eq(Mux(flagged(m, ~advance, "stalled"), registered(m, word, "held"), storage.read_data))
+        word = Signal.like(storage.read_data, name="word")
+        m.d.comb += word.eq(
+            Mux(delay_with_reset(m, ~advance, name="stalled"), delay(m, word, name="held"), storage.read_data)
+        )
         latency = 1 + 2 * distance
-        m.d.comb += axi.r.valid.eq(flagged(m, reading, "valid", cycles=latency, when=advance))
+        m.d.comb += axi.r.valid.eq(delay_with_reset(m, reading, cycles=latency, enable=advance, name="valid"))
         m.d.comb += assign(
             axi.r.payload,
-            data=registered(m, word, "read_data", cycles=distance, when=advance),
-            id=registered(m, axi.ar.p.id, "id", cycles=latency, when=advance),
-            last=registered(m, read_ends, "last", cycles=latency, when=advance),
+            data=delay(m, word, cycles=distance, enable=advance, name="read_data"),
+            id=delay(m, axi.ar.p.id, cycles=latency, enable=advance, name="id"),
+            last=delay(m, read_ends, cycles=latency, enable=advance, name="last"),
         )
-        host_done = flagged(m, host.start, "host_started", cycles=latency)
+        host_done = delay_with_reset(m, host.start, cycles=latency)
         m.d.sync += [host.done.eq(host_done), host.read_data.eq(axi.r.p.data.word_select(host_lane, 8))]
         return m

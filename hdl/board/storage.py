@@ -6,7 +6,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.vendor import SiliconBluePlatform
 
-from alignpool.hdl.lib.pipeline import assign, registered
+from alignpool.hdl.lib.pipeline import assign, delay
 from alignpool.hdl.lib.ram import Ram
 
 SPRAM_ADDRESS_BITS = 14
@@ -56,7 +56,7 @@ class Storage(wiring.Component):
         m.d.comb += row.eq(self.read_address)
         bank = self.read_address[SPRAM_ADDRESS_BITS:]
         words = [Signal.like(self.read_data, name=f"bank{number}") for number in range(1 << len(bank))]
-        m.d.comb += self.read_data.eq(Array(words)[registered(m, bank, "bank")])
+        m.d.comb += self.read_data.eq(Array(words)[delay(m, bank, name="bank")])
         for number, word in enumerate(words):
             for column in range(self.lanes // SPRAM_BYTES):
                 strobes = self.strobes.word_select(column, SPRAM_BYTES)

@@ -1,17 +1,24 @@
 """Fetches boxes, and their count, from memory."""
 
-from typing import Any
-
-from amaranth.hdl import Cat, Module, Mux, Signal
+from amaranth.build import Platform
+from amaranth.hdl import Cat, Module, Mux, Signal, Value, ValueLike
 from amaranth.lib import enum, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl import layouts
-from alignpool.hdl.lib.pipeline import assign, fired, flagged, registered
+from alignpool.hdl.lib.pipeline import assign, delay, delay_with_reset, fired
 from alignpool.hdl.lib.ram import Ram
 from alignpool.spec.config import Config
 
-BOX_WORDS = 5  # image, x1, y1, x2, y2
+
+class BoxWord(enum.IntEnum):
+    """The int32s of a box, in their order in memory."""
+
+    IMAGE = 0
+    X1 = 1
+    Y1 = 2
+    X2 = 3
+    Y2 = 4
 
 
 class FetchState(enum.Enum, shape=2):  # type: ignore[call-arg]
@@ -22,7 +29,7 @@ class FetchState(enum.Enum, shape=2):  # type: ignore[call-arg]
 
 def box_port() -> wiring.Signature:
     """While `valid`, `word` is the box's word at `index`. `release` moves on to the next box."""
-    return wiring.Signature({"valid": Out(1), "index": In(range(BOX_WORDS)), "word": Out(32), "release": In(1)})
+    return wiring.Signature({"valid": Out(1), "index": In(BoxWord), "word": Out(32), "release": In(1)})
 
 
 def box_bus(config: Config) -> wiring.Signature:
@@ -36,10 +43,20 @@ def box_bus(config: Config) -> wiring.Signature:
 
 
 class BoxReader(wiring.Component):
-    """Fetches the next box for each transfer on `fetch`, into one of two slots, once it is `enabled`.
+    """Fetches boxes into two slots. Each int32 is a read of its own, so a box may lie anywhere.
 
-    Each int32 is a read of its own, so a box may lie anywhere. A count in memory is read first; `fetch` is not
-    ready before `count` is known. Without one, or above the cap, the top bit of `count` is set.
+        BEGIN ── `enabled` ──► READY ── `fetch` ──► FETCH ── its last word ──► READY
+
+    If the count of boxes is in memory, BEGIN goes to FETCH for it first.
+
+    Ports:
+        job: the running job.
+        enabled: it has boxes, and its descriptor is legal.
+        fetch: each transfer fetches the next box. It is not ready before `count` is known.
+        count: from memory. Without one, or above the cap, its top bit is set.
+        bus: to the reader.
+        box: the oldest box that has arrived.
+        idle: no box is held or on its way.
     """
 
     def __init__(self, config: Config) -> None:
@@ -56,44 +73,47 @@ class BoxReader(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         config, boxes, bus = self._config, self.job.boxes, self.bus
         state = Signal(FetchState)
         counting = Signal()
-        # These count int32s.
-        base, cursor = (Signal(config.offset_bits - 2, name=name, reset_less=True) for name in ("base", "cursor"))
-        asked, stored = (Signal(range(BOX_WORDS), name=name, reset_less=True) for name in ("asked", "stored"))
-        place = Signal(config.lane_bits - 2, reset_less=True)
+        # Addresses here count int32s.
+        next_box = Signal(config.offset_bits - 2, reset_less=True)
+        cursor = Signal(config.offset_bits - 2, reset_less=True)
+        asked = Signal(BoxWord, reset_less=True)
+        stored = Signal(BoxWord, reset_less=True)
+        place = Signal(config.lane_bits - 2, reset_less=True)  # of the next int32 in its bus word
+        # The slots' pointers, with a bit more to tell full from empty.
         filling = Signal(2)
         draining = Signal(2)
 
-        def begin(address: Any, index: Any) -> None:
+        def begin(address: Value, index: ValueLike) -> None:
             m.d.sync += [cursor.eq(address), place.eq(address), asked.eq(index), stored.eq(index)]
             m.d.sync += [bus.address.valid.eq(1), state.eq(FetchState.FETCH)]
 
         m.d.comb += bus.address.payload.eq(cursor[len(place) :])
         with m.If(fired(bus.address)):
-            m.d.sync += [cursor.eq(cursor + 1), asked.eq(asked + 1), bus.address.valid.eq(asked != BOX_WORDS - 1)]
+            m.d.sync += [cursor.eq(cursor + 1), asked.eq(asked + 1), bus.address.valid.eq(asked != BoxWord.Y2)]
         with m.If(bus.data.valid):
             m.d.sync += place.eq(place + 1)
-        arrived = flagged(m, bus.data.valid, "arrived")
-        word = registered(m, bus.data.payload.word_select(place, 32), "word")
+        arrived = delay_with_reset(m, bus.data.valid)
+        word = delay(m, bus.data.payload.word_select(place, 32))
 
         # A cycle late, which also lets a changed count reach the compare that it feeds.
         m.d.sync += self.fetch.ready.eq((state == FetchState.READY) & ((filling ^ draining) != 2) & ~fired(self.fetch))
-        counted = registered(m, boxes.count_address != 0, "counted")
+        counted = delay(m, boxes.count_address != 0)
         with m.If((state == FetchState.BEGIN) & self.enabled):
-            m.d.sync += [base.eq(boxes.address[2:]), state.eq(FetchState.READY)]
+            m.d.sync += [next_box.eq(boxes.address[2:]), state.eq(FetchState.READY)]
             with m.If(counted):
                 m.d.sync += counting.eq(1)
-                begin(boxes.count_address[2:], BOX_WORDS - 1)
+                begin(boxes.count_address[2:], BoxWord.Y2)
         with m.If(fired(self.fetch)):
-            m.d.sync += base.eq(base + boxes.stride[2:])
-            begin(base, Mux(boxes.indexed, 0, 1))
+            m.d.sync += next_box.eq(next_box + boxes.stride[2:])
+            begin(next_box, Mux(boxes.indexed, BoxWord.IMAGE, BoxWord.X1))
         with m.If(arrived):
             m.d.sync += stored.eq(stored + 1)
-            with m.If(stored == BOX_WORDS - 1):
+            with m.If(stored == BoxWord.Y2):
                 m.d.sync += [state.eq(FetchState.READY), counting.eq(0), filling.eq(filling + ~counting)]
             with m.If(counting):
                 m.d.sync += self.count.eq(Cat(word[: config.item_bits], word[config.item_bits :].any()))

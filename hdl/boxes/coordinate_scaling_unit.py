@@ -1,25 +1,28 @@
 """The coordinate-scaling unit: from a raw box to the grids of its samples or bins, with no divider."""
 
-from typing import Any
-
-from amaranth.hdl import Cat, Module, Mux, Signal, signed
+from amaranth.build import Platform
+from amaranth.hdl import Cat, Module, Mux, Signal, Value, ValueLike, signed
 from amaranth.lib import data, enum, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl import layouts
-from alignpool.hdl.boxes.box_reader import box_port
+from alignpool.hdl.boxes.box_reader import BoxWord, box_port
 from alignpool.hdl.boxes.factor_multiplier import FactorMultiplier
 from alignpool.hdl.boxes.reciprocal_rom import ReciprocalRom, shift_select
-from alignpool.hdl.lib.pipeline import assign, registered, zero_unless
+from alignpool.hdl.lib.pipeline import assign, delay, delay_or_zero, fired
 from alignpool.spec import formats
 from alignpool.spec.config import Config
-from alignpool.spec.descriptor import Kind
 from alignpool.spec.formats import BOX_FRACTION, CORNER_FRACTION, POSITION_FRACTION, WEIGHT_FRACTION
 
 CELL = 1 << CORNER_FRACTION
 CORNER_BITS = 16 + CORNER_FRACTION
 TO_POSITION = POSITION_FRACTION - CORNER_FRACTION
-SETTLE = 3  # cycles for a side, or a factor from the ROM, to reach the multiplier
+AREA_BITS = 48
+
+# Cycles from entering a step until its operands have reached the multiplier. The multiplier's contract checks them.
+SELECT_CYCLES = 1  # an operand that is ready, and has only to be selected
+ROM_CYCLES = 2  # a factor from the ROM
+SIDE_CYCLES = 3  # a side, from its two corners
 
 
 class Step(enum.Enum, shape=4):  # type: ignore[call-arg]
@@ -27,29 +30,49 @@ class Step(enum.Enum, shape=4):  # type: ignore[call-arg]
 
     WAIT = 0
     LOAD = 1  # a word of the box
-    SHIFT_UP = 2
+    SHIFT_UP = 2  # a bit a cycle, until it has 16 fraction bits
     IMAGE = 3  # index × item stride
     CORNER = 4  # coordinate × spatial scale
     AREA = 5  # width × height
-    COUNT = 6  # the ceiling of side × first factor
-    BIN = 7  # side × first factor
+    COUNT = 6  # the ceiling of side × first factor: the samples in a bin
+    BIN = 7  # side × first factor: a bin's size
     SPACING = 8  # bin size × 1 / samples, which makes the second factor
-    WIDTH = 9
-    LEVEL = 10
-    GRID = 11
+    HEIGHT = 9  # keep the height for AREA
+    LEVEL = 10  # compare the area with the job's bounds
+    GRID = 11  # store the axis' result
     OFFER = 12
 
 
 def scaled_box(config: Config) -> data.StructLayout:
-    """`image` is a word offset. A `blank` box gives real zero; one to `skip` belongs to another level's job."""
-    grid = layouts.grid(config)
-    return data.StructLayout({"y": grid, "x": grid, "image": config.word_address_bits, "blank": 1, "bad": 1, "skip": 1})
+    return data.StructLayout(
+        {
+            "y": layouts.grid(config),
+            "x": layouts.grid(config),
+            "image_offset": config.word_address_bits,
+            "blank": 1,  # its result is real zero
+            "bad": 1,  # because it is past a limit
+            "skip": 1,  # it belongs to another level's job
+        }
+    )
 
 
 class CoordinateScalingUnit(wiring.Component):
     """Works through one box at a time on one shared multiplier: its image, its level, then each axis.
 
-    The level is measured by the same steps as the axes, with a scale of one.
+        WAIT
+        LOAD, IMAGE                                           if the boxes are indexed
+        corners down, HEIGHT, corners across, AREA, LEVEL     if the job is one level; another's box goes to OFFER
+        corners down,   [COUNT,] BIN, [SPACING,] GRID         COUNT unless the samples are fixed; SPACING in RoiAlign
+        corners across, [COUNT,] BIN, [SPACING,] GRID
+        OFFER
+
+    "corners" is LOAD, SHIFT_UP, CORNER for the near corner and again for the far one. To measure a box for its level,
+    they run with a scale of one.
+
+    Ports:
+        job: the running job.
+        box: the raw box, which is released when `o` is taken.
+        o: its grids.
     """
 
     def __init__(self, config: Config) -> None:
@@ -58,175 +81,187 @@ class CoordinateScalingUnit(wiring.Component):
             {"job": In(layouts.job_signature()), "box": In(box_port()), "o": Out(stream.Signature(scaled_box(config)))}
         )
         self.step = Signal(Step)
-        self._across, self._measuring = Signal(name="across"), Signal(name="measuring")
-        self._pooled = Signal(name="pooled", reset_less=True)
+        self.across = Signal()  # the axis that is being worked on
+        self.measuring = Signal()  # the corners are for the area, not for a grid
+        self.word = Signal(signed(32), reset_less=True)
+        self.near_corner = Signal(signed(CORNER_BITS + 1), reset_less=True)
+        self.far_corner = Signal(signed(CORNER_BITS + 1), reset_less=True)
+        self.height = Signal(32, reset_less=True)
+        self.samples_minus_1 = Signal(config.count_bits, reset_less=True)
 
-    def _of_axis(self, y: Any, x: Any) -> Any:
-        return Mux(self._across, x, y)
+    def _of_axis(self, y: Value, x: Value) -> Value:
+        return Mux(self.across, x, y)
 
-    def _side(self, m: Module, low: Signal, high: Signal) -> tuple[Signal, Any]:
-        """The side between two corners, `SETTLE` cycles later, and whether the box is inverted where it may not be."""
-        rounds = self._pooled & ~self._measuring
-        exact = registered(m, self._measuring | (self.job.boxes.aligned & ~self._pooled), "exact")
-        difference = registered(m, high - low, "difference")
-        too_short = ~exact & (difference[-1] | (~rounds & (difference[CORNER_FRACTION:] == 0)))
-        kept = zero_unless(m, ~too_short, difference, "kept")
-        whole = registered(m, too_short | rounds, "whole")
-        guard = CELL >> formats.SIDE_GUARD
-        addend = Mux(self.step == Step.COUNT, Mux(whole, CELL - guard, -guard), Mux(whole, CELL, 0))
-        return registered(m, (kept + addend)[: CORNER_BITS + 1].as_signed(), "side"), exact & difference[-1]
+    @property
+    def _rounds_corners(self) -> Value:
+        return self.job.mode.rounds_corners & ~self.measuring
 
-    def _corner(self, scaled: Any) -> Any:
-        """RoiPool rounds a corner to a cell, with ties away from zero."""
-        tie = CELL >> formats.TIE_GUARD
-        rounds = self._pooled & ~self._measuring
+    def _corner(self, scaled: Value) -> Value:
+        """A scaled coordinate as a corner. RoiPool rounds it to a cell, with ties away from zero."""
+        tie, rounds = CELL >> formats.TIE_GUARD, self._rounds_corners
         corner = scaled[TO_POSITION:] + Mux(rounds, Mux(scaled[-1], CELL // 2 - tie, CELL // 2 + tie), 0)
         return Cat(Mux(rounds, 0, corner[:CORNER_FRACTION]), corner[CORNER_FRACTION:])
 
-    def _grid(self, m: Module, low: Signal, step: Any, last_sample: Signal) -> Any:
+    def _side(self, m: Module) -> tuple[Signal, Value]:
+        """The side, `SIDE_CYCLES` after its corners, and whether the box is inverted where it may not be.
+
+        An aligned side is the corners' difference. An unaligned one is at least a cell, and RoiPool's is a cell more.
+        """
+        rounds = self._rounds_corners
+        is_difference = delay(m, self.measuring | (self.job.boxes.aligned & ~self.job.mode.rounds_corners))
+        difference = delay(m, self.far_corner - self.near_corner)
+        too_short = ~is_difference & (difference[-1] | (~rounds & (difference[CORNER_FRACTION:] == 0)))
+        kept_difference = delay_or_zero(m, difference, keep=~too_short)
+        adds_cell = delay(m, too_short | rounds)
+        guard = CELL >> formats.SIDE_GUARD
+        addend = Mux(self.step == Step.COUNT, Mux(adds_cell, CELL - guard, -guard), Mux(adds_cell, CELL, 0))
+        side = delay(m, (kept_difference + addend)[: CORNER_BITS + 1].as_signed())
+        return side, is_difference & difference[-1]
+
+    def _grid(self, m: Module, spacing: Value) -> data.View:
         """A RoiAlign sample sits mid-step. A RoiPool bin is narrowed a little, so that rounding cannot move an edge."""
         grid = Signal(layouts.grid(self._config))
-        pooled = self._pooled
+        is_pool = self.job.mode.rounds_corners
         # Half a weight's LSB makes the walker's truncation round, which snaps a sample on the map's edge to it.
         nearest = CELL >> (WEIGHT_FRACTION + 1)
-        lead = Mux(pooled, CELL >> formats.EDGE_GUARD, Mux(self.job.boxes.aligned, nearest - CELL // 2, nearest))
-        start = registered(m, low + lead, "start")
-        narrowed = step[POSITION_FRACTION - WEIGHT_FRACTION :] - (2 << (WEIGHT_FRACTION - formats.EDGE_GUARD))
+        nudge = Mux(is_pool, CELL >> formats.EDGE_GUARD, Mux(self.job.boxes.aligned, nearest - CELL // 2, nearest))
+        edge = delay(m, self.near_corner + nudge)
+        narrowed = spacing[POSITION_FRACTION - WEIGHT_FRACTION :] - (2 << (WEIGHT_FRACTION - formats.EDGE_GUARD))
         m.d.comb += assign(
             grid,
-            origin=start.shift_left(TO_POSITION) + Mux(pooled, 0, step[1:]),
-            step=step,
-            extent=Mux(pooled, narrowed, (1 << WEIGHT_FRACTION) - 1),
-            last_sample=Mux(pooled, 0, last_sample),
+            origin=edge.shift_left(TO_POSITION) + Mux(is_pool, 0, spacing[1:]),
+            step=spacing,
+            extent=Mux(is_pool, narrowed, (1 << WEIGHT_FRACTION) - 1),
+            samples_minus_1=Mux(is_pool, 0, self.samples_minus_1),
         )
         return grid
 
-    def elaborate(self, platform: Any) -> Module:
-        m = Module()
-        config, job, boxes, step = self._config, self.job, self.job.boxes, self.step
-        across, measuring, pooled = self._across, self._measuring, self._pooled
-        m.submodules.multiplier = multiplier = FactorMultiplier()
+    def _select_operands(self, m: Module, multiplier: FactorMultiplier, side: Signal) -> None:
+        """The value and the factor of each step that multiplies."""
+        config, job, step = self._config, self.job, self.step
         m.submodules.rom = rom = ReciprocalRom(config.count_bits, formats.COORDINATE_RECIPROCAL_FRACTION)
-        result = multiplier.result
-        out = Signal(scaled_box(config), reset_less=True)
-        word = Signal(signed(32), reset_less=True)
-        shifts_left = Signal(len(boxes.shift), reset_less=True)
-        low, high = (Signal(signed(CORNER_BITS + 1), name=name, reset_less=True) for name in ("low", "high"))
-        width = Signal(32, reset_less=True)
-        last_sample = Signal(config.count_bits, reset_less=True)
-        index = Signal(range(5))
-        far = Signal()
-        side, inverted = self._side(m, low, high)
-        m.d.sync += pooled.eq(job.kind == Kind.ROI_POOL)
-        m.d.comb += [self.box.index.eq(index), self.o.payload.eq(out), self.o.valid.eq(step == Step.OFFER)]
-        m.d.comb += self.box.release.eq(self.o.valid & self.o.ready)
-
-        # Each multiplication's operands.
-        last_bin = registered(m, (self._of_axis(job.y.outputs, job.x.outputs) - 1)[:6], "last_bin")
-        m.d.comb += rom.last_count.eq(Mux(step == Step.SPACING, last_sample, last_bin))
-        reciprocal = registered(m, rom.mantissa, "reciprocal")
-        scale = registered(m, self._of_axis(boxes.y_scale, boxes.x_scale), "scale")
-        scale = Mux(measuring, 1 << formats.SCALE_FRACTION, scale)
-        divides = registered(m, step.as_value() >= Step.COUNT, "divides")
-        is_image = registered(m, step == Step.IMAGE, "is_image")
-        is_corner = registered(m, step == Step.CORNER, "is_corner")
-        is_spacing = registered(m, step == Step.SPACING, "is_spacing")
-        of_word = Mux(
-            is_image, word[:16].shift_left(POSITION_FRACTION), word.shift_left(POSITION_FRACTION - BOX_FRACTION)
-        )
+        bin_bits = (formats.MAX_BINS - 1).bit_length()
+        bins_minus_1 = delay(m, (self._of_axis(job.y.outputs, job.x.outputs) - 1)[:bin_bits])
+        m.d.comb += rom.count_minus_1.eq(Mux(step == Step.SPACING, self.samples_minus_1, bins_minus_1))
+        reciprocal = delay(m, rom.mantissa)
+        spatial_scale = delay(m, self._of_axis(job.boxes.y_scale, job.boxes.x_scale))
+        scale = Mux(self.measuring, 1 << formats.SCALE_FRACTION, spatial_scale).shift_left(1)
         item_stride = job.source.item_stride[config.lane_bits :]
+
+        divides = delay(m, step.as_value() >= Step.COUNT)
+        is_image = delay(m, step == Step.IMAGE)
+        is_corner = delay(m, step == Step.CORNER)
+        is_spacing = delay(m, step == Step.SPACING)
+        image = self.word[:16].shift_left(POSITION_FRACTION)
+        coordinate = self.word.shift_left(POSITION_FRACTION - BOX_FRACTION)
+        length = Mux(is_spacing, multiplier.result, side.shift_left(TO_POSITION))
+        factor_shift = delay(m, Mux(divides, shift_select(rom.count_minus_1), 1))
         m.d.comb += assign(
             multiplier,
-            value=Mux(is_image | is_corner, of_word, Mux(is_spacing, result, side.shift_left(TO_POSITION))),
-            factor=Mux(divides, reciprocal, Mux(is_corner, scale.shift_left(1), Mux(is_image, item_stride, width))),
-            shift_select=registered(m, Mux(divides, shift_select(rom.last_count), 1), "shift_select"),
+            value=Mux(is_image | is_corner, Mux(is_image, image, coordinate), length),
+            factor=Mux(divides, reciprocal, Mux(is_corner, scale, Mux(is_image, item_stride, self.height))),
+            shift_select=factor_shift,
         )
 
-        countdown = Signal(SETTLE + 1)
-        m.d.sync += countdown.eq(countdown >> 1)
-        m.d.comb += multiplier.start.eq(countdown[0] & (step != Step.WIDTH))
+    def elaborate(self, platform: Platform | None) -> Module:
+        m = Module()
+        config, boxes, step, word = self._config, self.job.boxes, self.step, self.word
+        across, measuring, is_pool = self.across, self.measuring, self.job.mode.rounds_corners
+        m.submodules.multiplier = multiplier = FactorMultiplier()
+        side, inverted = self._side(m)
+        self._select_operands(m, multiplier, side)
+        result = multiplier.result
+        whole_result = result[POSITION_FRACTION:].as_signed()
+        grid = self._grid(m, result[: layouts.position(config).width])
+        fixed_samples = delay(m, self._of_axis(boxes.y_samples, boxes.x_samples))
+        counts_samples = delay(m, is_pool | (fixed_samples == 0))
+        on_level = delay(m, (result[:AREA_BITS] >= boxes.least_area) & (result[:AREA_BITS] < boxes.area_limit))
 
-        def enter(following: Any, delay: int = SETTLE) -> None:
-            m.d.sync += [step.eq(following), countdown.eq(1 << delay)]
+        scaled = Signal(scaled_box(config), reset_less=True)
+        shifts_left = Signal(len(boxes.shift), reset_less=True)
+        at_far_corner = Signal()
+        settling = Signal(SIDE_CYCLES + 1)  # a bit that moves down to 0 as a step's operands arrive
+        m.d.sync += settling.eq(settling >> 1)
+        m.d.comb += multiplier.start.eq(settling[0] & (step != Step.HEIGHT))
+        m.d.comb += [self.o.payload.eq(scaled), self.o.valid.eq(step == Step.OFFER), self.box.release.eq(fired(self.o))]
 
-        def load(*, on_x: Any, second: bool) -> None:
-            m.d.sync += [step.eq(Step.LOAD), across.eq(on_x), far.eq(second)]
-            m.d.sync += index.eq(Mux(on_x, 1 + 2 * second, 2 + 2 * second))
+        def enter(following: ValueLike, settle_cycles: int) -> None:
+            m.d.sync += [step.eq(following), settling.eq(1 << settle_cycles)]
 
-        def reject(condition: Any) -> None:
+        def load_corner(*, on_x: ValueLike, far: bool) -> None:
+            x, y = (BoxWord.X2, BoxWord.Y2) if far else (BoxWord.X1, BoxWord.Y1)
+            m.d.sync += [step.eq(Step.LOAD), across.eq(on_x), at_far_corner.eq(far), self.box.index.eq(Mux(on_x, x, y))]
+
+        def reject_if(condition: Value) -> None:
             with m.If(condition):
-                m.d.sync += assign(out, bad=1, blank=1)
+                m.d.sync += assign(scaled, bad=1, blank=1)
 
-        grid = self._grid(m, low, result[: layouts.position(config).width], last_sample)
-        fixed_samples = registered(m, self._of_axis(boxes.y_samples, boxes.x_samples), "fixed_samples")
-        counts = registered(m, pooled | (fixed_samples == 0), "counts")
-        on_level = registered(m, (result[:48] >= boxes.least_area) & (result[:48] < boxes.area_limit), "on_level")
-        cells = result[POSITION_FRACTION:].as_signed()
         with m.Switch(step):
             with m.Case(Step.WAIT):
-                m.d.sync += [*assign(out, image=0, blank=0, bad=0, skip=0), measuring.eq(boxes.levelled)]
+                m.d.sync += [*assign(scaled, image_offset=0, blank=0, bad=0, skip=0), measuring.eq(boxes.levelled)]
                 with m.If(self.box.valid):
-                    load(on_x=0, second=False)
+                    load_corner(on_x=0, far=False)
                     with m.If(boxes.indexed):
-                        m.d.sync += index.eq(0)
+                        m.d.sync += self.box.index.eq(BoxWord.IMAGE)
             with m.Case(Step.LOAD):
                 m.d.sync += [word.eq(self.box.word), shifts_left.eq(boxes.shift), step.eq(Step.SHIFT_UP)]
-                with m.If(index == 0):
-                    enter(Step.IMAGE, 1)
+                with m.If(self.box.index == BoxWord.IMAGE):
+                    enter(Step.IMAGE, SELECT_CYCLES)
             with m.Case(Step.SHIFT_UP):
                 limit = formats.MAX_COORDINATE << BOX_FRACTION
-                reject((word[-1] != word[-2]) & ((shifts_left != 0) | (word != limit)))
+                reject_if((word[-1] != word[-2]) & ((shifts_left != 0) | (word != limit)))
                 with m.If(shifts_left == 0):
-                    enter(Step.CORNER, 1)
+                    enter(Step.CORNER, SELECT_CYCLES)
                 with m.Else():
                     m.d.sync += [word.eq(word << 1), shifts_left.eq(shifts_left - 1)]
             with m.Case(Step.IMAGE), m.If(multiplier.done):
-                reject(word[16:].any() | (word[:16] >= boxes.images))
-                m.d.sync += out.image.eq(result)
-                load(on_x=0, second=False)
+                reject_if(word[16:].any() | (word[:16] >= boxes.images))
+                m.d.sync += scaled.image_offset.eq(result)
+                load_corner(on_x=0, far=False)
             with m.Case(Step.CORNER), m.If(multiplier.done):
                 # One cell of grace, so that the scale's rounding cannot push a box that is on the limit past it.
-                reject((cells > formats.MAX_COORDINATE) | (cells < -formats.MAX_COORDINATE - 1))
-                m.d.sync += [low.eq(high), high.eq(self._corner(result)), last_sample.eq(fixed_samples - 1)]
-                with m.If(~far):
-                    load(on_x=across, second=True)
+                reject_if((whole_result > formats.MAX_COORDINATE) | (whole_result < -formats.MAX_COORDINATE - 1))
+                m.d.sync += [self.near_corner.eq(self.far_corner), self.far_corner.eq(self._corner(result))]
+                m.d.sync += self.samples_minus_1.eq(fixed_samples - 1)
+                with m.If(~at_far_corner):
+                    load_corner(on_x=across, far=True)
                 with m.Elif(measuring & ~across):
-                    enter(Step.WIDTH)
+                    enter(Step.HEIGHT, SIDE_CYCLES)
                 with m.Elif(measuring):
-                    enter(Step.AREA)
-                with m.Elif(counts):
-                    enter(Step.COUNT)
+                    enter(Step.AREA, SIDE_CYCLES)
+                with m.Elif(counts_samples):
+                    enter(Step.COUNT, SIDE_CYCLES)
                 with m.Else():
-                    enter(Step.BIN)
-            with m.Case(Step.WIDTH), m.If(countdown[0]):
-                reject(inverted)
-                m.d.sync += width.eq(side[CORNER_FRACTION - BOX_FRACTION :])
-                load(on_x=1, second=False)
+                    enter(Step.BIN, SIDE_CYCLES)
+            with m.Case(Step.HEIGHT), m.If(settling[0]):
+                reject_if(inverted)
+                m.d.sync += self.height.eq(side[CORNER_FRACTION - BOX_FRACTION :])
+                load_corner(on_x=1, far=False)
             with m.Case(Step.AREA), m.If(multiplier.done):
-                reject(inverted)
+                reject_if(inverted)
                 m.d.sync += step.eq(Step.LEVEL)
             with m.Case(Step.LEVEL):
-                m.d.sync += [measuring.eq(0), out.skip.eq(~on_level & ~out.bad), step.eq(Step.OFFER)]
+                m.d.sync += [measuring.eq(0), scaled.skip.eq(~on_level & ~scaled.bad), step.eq(Step.OFFER)]
                 with m.If(on_level):
-                    load(on_x=0, second=False)
+                    load_corner(on_x=0, far=False)
             with m.Case(Step.COUNT), m.If(multiplier.done):
-                reject(cells >= formats.MAX_SAMPLES)
-                with m.If(cells < 0):
-                    m.d.sync += out.blank.eq(1)
-                m.d.sync += last_sample.eq(cells)
-                enter(Step.BIN, 1)
+                reject_if(whole_result >= formats.MAX_SAMPLES)
+                with m.If(whole_result < 0):
+                    m.d.sync += scaled.blank.eq(1)
+                m.d.sync += self.samples_minus_1.eq(whole_result)
+                enter(Step.BIN, SELECT_CYCLES)
             with m.Case(Step.BIN), m.If(multiplier.done):
-                with m.If(pooled):
+                with m.If(is_pool):
                     m.d.sync += step.eq(Step.GRID)
                 with m.Else():
-                    enter(Step.SPACING, 2)
+                    enter(Step.SPACING, ROM_CYCLES)
             with m.Case(Step.SPACING), m.If(multiplier.done):
                 m.d.sync += step.eq(Step.GRID)
             with m.Case(Step.GRID):
-                reject(inverted)
-                m.d.sync += [out.y.eq(out.x), out.x.eq(grid), step.eq(Step.OFFER)]
+                reject_if(inverted)
+                m.d.sync += [scaled.y.eq(scaled.x), scaled.x.eq(grid), step.eq(Step.OFFER)]
                 with m.If(~across):
-                    load(on_x=1, second=False)
+                    load_corner(on_x=1, far=False)
             with m.Case(Step.OFFER), m.If(self.o.ready):
                 m.d.sync += step.eq(Step.WAIT)
         return m

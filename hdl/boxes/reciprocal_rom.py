@@ -2,8 +2,8 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
+from amaranth.build import Platform
 from amaranth.hdl import Cat, Module, Signal, Value
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
@@ -19,20 +19,25 @@ def look_up(m: Module, name: str, table: Sequence[int], index: Value) -> Signal:
     return port.data
 
 
-def shift_select(last_count: Value) -> Value:
-    """One-hot: bit i is set where `formats.count_shift(last_count + 1)` is 2i."""
-    above = [last_count[bit:].any() for bit in range(0, len(last_count) + 1, 2)]
+def shift_select(count_minus_1: Value) -> Value:
+    """One-hot: bit i is set where `formats.count_shift(count_minus_1 + 1)` is 2i."""
+    above = [count_minus_1[bit:].any() for bit in range(0, len(count_minus_1) + 1, 2)]
     return Cat(~above[0], *(wider & ~widest for wider, widest in itertools.pairwise(above)))
 
 
 class ReciprocalRom(wiring.Component):
-    """The mantissa of 1 / (`last_count` + 1), a cycle later. `shift_select` gives the shift that goes with it."""
+    """1 / count as a mantissa in [1, 4). `shift_select` gives the shift that goes with it.
+
+    Ports:
+        count_minus_1: the divisor.
+        mantissa: a cycle later, with `fraction` fraction bits.
+    """
 
     def __init__(self, count_bits: int, fraction: int) -> None:
         self._table = [formats.reciprocal(index + 1, fraction).mantissa for index in range(1 << count_bits)]
-        super().__init__({"last_count": In(count_bits), "mantissa": Out(fraction + 2)})
+        super().__init__({"count_minus_1": In(count_bits), "mantissa": Out(fraction + 2)})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
-        m.d.comb += self.mantissa.eq(look_up(m, "table", self._table, self.last_count))
+        m.d.comb += self.mantissa.eq(look_up(m, "table", self._table, self.count_minus_1))
         return m

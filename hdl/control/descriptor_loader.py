@@ -2,17 +2,17 @@
 
 import itertools
 from operator import attrgetter
-from typing import Any
 
+from amaranth.build import Platform
 from amaranth.hdl import Cat, Const, Module, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl import layouts
-from alignpool.hdl.lib.pipeline import assign, fired, flagged, registered
-from alignpool.spec import bitfields, legality
+from alignpool.hdl.lib.pipeline import assign, delay, delay_with_reset, fired
+from alignpool.spec import bitfields, legality, modes
 from alignpool.spec.config import Config
-from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Job, Kind
+from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Job
 
 AXES_END = min(field.offset for field in bitfields.fields(Job) if field.path.startswith("source."))
 
@@ -27,10 +27,16 @@ def descriptor_bus(config: Config) -> wiring.Signature:
 
 
 class DescriptorLoader(wiring.Component):
-    """Loads the descriptor at `address`, a word address, once its reset ends. Only a box job fetches the last part.
+    """Loads a descriptor once its reset ends. Only a box job fetches the last part.
 
-    `axes_loaded` rises early, so that the walker can fill its pipeline. Then either `legal` or `illegal` rises.
     Each field goes from the bus straight to its own flip-flops, which keep it through a reset.
+
+    Ports:
+        address: the descriptor's, in bus words.
+        bus: to the reader.
+        descriptor: the fields, each from the cycle after it has arrived.
+        axes_loaded: the fields up to the axes have arrived, so the walker can fill its pipeline.
+        legal, illegal: one of them rises once all has arrived and been checked.
     """
 
     def __init__(self, config: Config) -> None:
@@ -39,7 +45,7 @@ class DescriptorLoader(wiring.Component):
             {
                 "address": In(config.word_address_bits),
                 "bus": Out(descriptor_bus(config)),
-                "job": Out(layouts.job_signature()),
+                "descriptor": Out(layouts.descriptor_signature()),
                 "axes_loaded": Out(1),
                 "legal": Out(1),
                 "illegal": Out(1),
@@ -60,27 +66,27 @@ class DescriptorLoader(wiring.Component):
             for number, (start, stop) in enumerate(itertools.pairwise(starts)):
                 with m.Case(number):
                     m.d.comb += port.valid.eq(1 if start < head else wants_rest)
-                    m.d.comb += assign(port.payload, address=self.address | start, last_beat=stop - start - 1)
+                    m.d.comb += assign(port.payload, address=self.address | start, beats_minus_1=stop - start - 1)
 
-    def _store(self, m: Module, expects: Signal) -> None:
+    def _store(self, m: Module, expected_beat: Signal) -> None:
         """A word's flip-flops follow the bus while it is the one expected, so they stop on the right value."""
         live, size = legality.live_bits(self._config), self._word_bits
         for field in bitfields.fields(Job):
             kept = live[field.path]
             start, stop = field.offset + kept.start, field.offset + kept.stop
             pieces = [
-                registered(
+                delay(
                     m,
                     self.bus.data.payload[max(start - beat * size, 0) : stop - beat * size],
-                    f"{field.path.replace('.', '_')}_{beat}",
-                    when=expects[beat],
+                    enable=expected_beat[beat],
+                    name=f"{field.path.replace('.', '_')}_{beat}",
                 )
-                for beat in range(start // size, min(self._beats(stop), len(expects) - 1))
+                for beat in range(start // size, min(self._beats(stop), len(expected_beat) - 1))
             ]
             value = Cat(Const(0, kept.start), *pieces)
-            m.d.comb += attrgetter(field.path)(self.job).eq(value.as_signed() if field.signed else value)
+            m.d.comb += attrgetter(field.path)(self.descriptor).eq(value.as_signed() if field.signed else value)
 
-    def _stray_bits(self, expects: Signal, boxed: Value) -> Value:
+    def _stray_bits(self, expected_beat: Signal, has_boxes: Value) -> Value:
         """For each beat, whether it is on the bus with a bit set that the build does not store."""
         word, size = self.bus.data.payload, self._word_bits
         zero, copies = legality.spare_bits(self._config)
@@ -90,32 +96,33 @@ class DescriptorLoader(wiring.Component):
             zeros, signs = ((mask & part) >> (beat * size) & ((1 << size) - 1) for mask in (zero, copies))
             return (word & zeros).any() | ((word ^ word.shift_left(1)) & signs).any()
 
-        beats = range(len(expects) - 1)
-        return Cat(expects[beat] & (stray(beat, head) | (boxed & stray(beat, ~head))) for beat in beats)
+        beats = range(len(expected_beat) - 1)
+        return Cat(expected_beat[beat] & (stray(beat, head) | (has_boxes & stray(beat, ~head))) for beat in beats)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         config, arrives = self._config, self.bus.data.valid
         head = self._beats(legality.BOXES_OFFSET)
         total = self._beats(8 * DESCRIPTOR_BYTES) if config.roi else head
-        expects = Signal(total + 1, init=1)
+        expected_beat = Signal(total + 1, init=1)  # one-hot
         with m.If(arrives):
-            m.d.sync += expects.eq(expects << 1)
-        self._store(m, expects)
+            m.d.sync += expected_beat.eq(expected_beat << 1)
+        self._store(m, expected_beat)
 
         kind_known = Signal()
-        boxed = self.job.kind != Kind.WINDOW
+        has_boxes = modes.has_boxes(self.descriptor)
         with m.If(arrives):
             m.d.sync += kind_known.eq(1)
-        with m.If(arrives & expects[self._beats(AXES_END) - 1]):
+        with m.If(arrives & expected_beat[self._beats(AXES_END) - 1]):
             m.d.sync += self.axes_loaded.eq(1)
-        self._request(m, head, total, flagged(m, kind_known & boxed, "wants_rest"))
+        self._request(m, head, total, delay_with_reset(m, kind_known & has_boxes, name="wants_rest"))
 
         stray = Signal()
-        strays = registered(m, self._stray_bits(expects, boxed), "strays")
-        with m.If(flagged(m, arrives, "arrived") & strays.any()):
+        strays = delay(m, self._stray_bits(expected_beat, has_boxes))
+        with m.If(delay_with_reset(m, arrives, name="arrived") & strays.any()):
             m.d.sync += stray.eq(1)
-        broken = Cat(registered(m, rule, "broken") for _, rule in legality.broken_rules(self.job, config)).any()
-        complete = flagged(m, expects[total] | (expects[head] & ~boxed), "complete")
+        rules = legality.broken_rules(self.descriptor, config)
+        broken = Cat(delay(m, rule, name="broken_rule", index=n) for n, (_, rule) in enumerate(rules)).any()
+        complete = delay_with_reset(m, expected_beat[total] | (expected_beat[head] & ~has_boxes))
         m.d.sync += [self.legal.eq(complete & ~(stray | broken)), self.illegal.eq(complete & (stray | broken))]
         return m

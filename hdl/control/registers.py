@@ -1,12 +1,11 @@
 """The AXI4-Lite registers, the counters and the interrupt."""
 
-from typing import Any
-
-from amaranth.hdl import Cat, Const, Module, Signal, Value
+from amaranth.build import Platform
+from amaranth.hdl import Cat, Const, Module, Signal, Value, ValueLike
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from alignpool.hdl.lib.pipeline import fired, flagged
+from alignpool.hdl.lib.pipeline import delay_with_reset, fired
 from alignpool.hdl.memory import axi
 from alignpool.spec import bitfields, registers
 from alignpool.spec.config import Config
@@ -33,7 +32,17 @@ def _field(layout: type, word: Value, name: str) -> Value:
 
 
 class Registers(wiring.Component):
-    """Every access is answered OKAY. An address without a register reads 0, and writing it does nothing."""
+    """Every access is answered OKAY. An address without a register reads 0, and writing it does nothing.
+
+    Ports:
+        bus: AXI4-Lite.
+        chain: to the job sequencer.
+        bad_box: a pulse, which sets STATUS.bad_box.
+        word_read, word_written: a pulse for each beat on the memory bus.
+        window_first, window_last: the words that may be written.
+        address_high: bits 32 and up of every address.
+        irq: the chain is done, and the interrupt is enabled.
+    """
 
     def __init__(self, config: Config) -> None:
         self._config = config
@@ -60,7 +69,9 @@ class Registers(wiring.Component):
         word, strobes = bus.w.payload.data, bus.w.payload.strb
 
         def writes(register: registers.Register) -> Signal:
-            return flagged(m, offered & (bus.aw.payload.addr[2:] == register.offset // 4), f"writes_{register.name}")
+            return delay_with_reset(
+                m, offered & (bus.aw.payload.addr[2:] == register.offset // 4), name=f"writes_{register.name}"
+            )
 
         unlocked, lane_bits = ~chain.busy & ~chain.start, self._config.lane_bits
         for register, value, lowest, allowed in [
@@ -84,7 +95,7 @@ class Registers(wiring.Component):
             acknowledge.eq(commands & _field(registers.Control, word, "acknowledge")),
         ]
 
-    def _read(self, m: Module, values: dict[registers.Register, Any]) -> None:
+    def _read(self, m: Module, values: dict[registers.Register, ValueLike]) -> None:
         bus = self.bus
         m.d.comb += bus.ar.ready.eq(~bus.r.valid)
         m.d.sync += bus.r.valid.eq(fired(bus.ar) | (bus.r.valid & ~bus.r.ready))
@@ -97,7 +108,7 @@ class Registers(wiring.Component):
             with m.Default():
                 m.d.sync += word.eq(0)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         chain = self.chain
         done = Signal()

@@ -1,74 +1,87 @@
 """Feeds the pass across: each step of the walker, for every word of its tile."""
 
-from typing import Any
-
-from amaranth.hdl import Module, Mux, Signal
+from amaranth.build import Platform
+from amaranth.hdl import Module, Mux, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl import layouts
 from alignpool.hdl.datapath.requantiser import to_code
-from alignpool.hdl.lib.pipeline import assign, flagged, flow, registered
-from alignpool.hdl.lib.queues import Ring, pull
+from alignpool.hdl.lib.pipeline import assign, assign_lanes, delay, delay_with_reset, flow
+from alignpool.hdl.lib.queues import WordFifo, fifo_read_port
 from alignpool.spec.config import Config
 
 
 class AcrossSequencer(wiring.Component):
-    """Issues a word a cycle while its pixel has arrived and there is `room` behind the pass. `o` carries codes.
+    """Issues a word a cycle while its pixel has arrived and there is room behind the pass.
 
     In the packed mode two words become their even bytes and then their odd bytes, as two samples of one bin.
+
+    Ports:
+        job: the running job.
+        steps: from the walker. A step is taken with the last word of its tile.
+        pixels: the words that those steps load.
+        room: a word may be issued.
+        issue: one is, in this cycle.
+        o: the word as codes, with its tag, at most `latency` cycles after its issue.
     """
 
     def __init__(self, config: Config) -> None:
         self._config = config
+        self.latency = WordFifo.LATENCY + 1 + config.packed
         super().__init__(
             {
                 "job": In(layouts.job_signature()),
                 "steps": In(stream.Signature(layouts.pixel_step(config))),
-                "pixels": In(pull(layouts.lanes(config, 8))),
+                "pixels": In(fifo_read_port(layouts.lanes(config, 8))),
                 "room": In(1),
-                "o": Out(flow(tag=layouts.tag(config), note=0, lanes=layouts.lanes(config, 8))),
+                "issue": Out(1),
+                "o": Out(flow(tag=layouts.tag(config), count_across_minus_1=0, lanes=layouts.lanes(config, 8))),
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         config, job, step = self._config, self.job, self.steps.payload
+
+        # Cycle 0: take the word from the reader, unless the step needs none.
         word = Signal(config.tile_bits)
-        reads = step.action.load & ~step.fill
-        issue = Signal()
+        ends_tile = word == step.words_minus_1
+        reads = step.action.load & ~step.padding
         m.d.comb += [
-            issue.eq(self.steps.valid & self.room & (self.pixels.available | ~reads)),
-            self.pixels.take.eq(issue & reads),
-            self.steps.ready.eq(issue & (word == step.last_word)),
+            self.issue.eq(self.steps.valid & self.room & (self.pixels.available | ~reads)),
+            self.pixels.take.eq(self.issue & reads),
+            self.steps.ready.eq(self.issue & ends_tile),
         ]
-        with m.If(issue):
-            m.d.sync += word.eq(Mux(word == step.last_word, 0, word + 1))
+        with m.If(self.issue):
+            m.d.sync += word.eq(Mux(ends_tile, 0, word + 1))
 
-        issued = flagged(m, issue, "issued", cycles=Ring.LATENCY)
-        action = registered(m, step.action, "action", cycles=Ring.LATENCY)
-        fill = registered(m, step.fill, "fill", cycles=Ring.LATENCY)
-        slot = registered(m, word, "slot", cycles=Ring.LATENCY)
-        arriving = [Mux(fill, job.input_zero_point, byte) for byte in self.pixels.data]
+        # Cycle 2: the word arrives.
+        arrived = delay_with_reset(m, self.issue, cycles=WordFifo.LATENCY)
+        action = delay(m, step.action, cycles=WordFifo.LATENCY)
+        padding = delay(m, step.padding, cycles=WordFifo.LATENCY)
+        slot = delay(m, word, cycles=WordFifo.LATENCY)
+        arriving = [Mux(padding, job.input_zero_point, byte) for byte in self.pixels.data]
         tag = Signal(layouts.tag(config), reset_less=True)
-        lanes = [Signal(8, name=f"code{lane}", reset_less=True) for lane in range(config.lanes)]
+        codes = [Signal(8, name=f"codes_{lane}", reset_less=True) for lane in range(config.lanes)]
 
-        def send(values: list[Any]) -> None:
-            m.d.sync += [lane.eq(to_code(value, job)) for lane, value in zip(lanes, values, strict=True)]
+        def send(values: list[Value]) -> None:
+            m.d.sync += assign_lanes(codes, [to_code(value, job) for value in values])
 
-        m.d.sync += [self.o.valid.eq(issued), *assign(tag, action=action, slot=slot, bin_slot=slot)]
+        m.d.sync += [self.o.valid.eq(arrived), *assign(tag, action=action, slot=slot, bin_slot=slot)]
         send(arriving)
         if config.packed:
-            pair = [registered(m, byte, f"held{lane}", when=issued) for lane, byte in enumerate(arriving)] + arriving
-            odds = [registered(m, byte, f"odd{lane}") for lane, byte in enumerate(pair[1::2])]
-            paired, closes = issued & slot[0], registered(m, action.last, "closes")
-            with m.If(flagged(m, job.packed & paired, "odds_due")):
-                m.d.sync += [self.o.valid.eq(1), tag.eq(tag)]
-                m.d.sync += assign(tag.action, first=0, last=closes)
-                send(odds)
+            earlier = [delay(m, byte, enable=arrived, name="earlier", index=n) for n, byte in enumerate(arriving)]
+            pair = earlier + arriving
+            odd_bytes = [delay(m, byte, name="odd_bytes", index=n) for n, byte in enumerate(pair[1::2])]
+            pair_complete = arrived & slot[0]
+            odd_bytes_due = delay_with_reset(m, job.packed & pair_complete)
+            odd_bytes_end_bin = delay(m, action.last)
+            with m.If(odd_bytes_due):
+                m.d.sync += [self.o.valid.eq(1), tag.eq(tag), *assign(tag.action, first=0, last=odd_bytes_end_bin)]
+                send(odd_bytes)
             with m.Elif(job.packed):
-                m.d.sync += [self.o.valid.eq(paired), tag.bin_slot.eq(slot[1:]), tag.action.last.eq(0)]
+                m.d.sync += [self.o.valid.eq(pair_complete), tag.bin_slot.eq(slot[1:]), tag.action.last.eq(0)]
                 send(pair[0::2])
-        m.d.comb += self.o.payload.tag.eq(tag)
-        m.d.comb += [port.eq(lane) for port, lane in zip(self.o.payload.lanes, lanes, strict=True)]
+        m.d.comb += [self.o.payload.tag.eq(tag), *assign_lanes(self.o.payload.lanes, codes)]
         return m

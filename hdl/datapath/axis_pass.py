@@ -1,8 +1,9 @@
-"""One pass of the separable datapath: history, then bilinear MAC or sliding window, then bin accumulator."""
+"""One pass of the separable datapath: history, then bilinear MAC or pooling engine, then bin accumulator."""
 
-from typing import Any
+from typing import NamedTuple
 
-from amaranth.hdl import Module, Signal
+from amaranth.build import Platform
+from amaranth.hdl import Module, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -11,105 +12,142 @@ from alignpool.hdl.datapath.bilinear_mac import OPERAND_BITS, BilinearMac
 from alignpool.hdl.datapath.bin_accumulator import BinAccumulator
 from alignpool.hdl.datapath.history import History
 from alignpool.hdl.datapath.pooling_engine import PoolingEngine
-from alignpool.hdl.lib.pipeline import assign, assign_lanes, flagged, flow, registered
-from alignpool.hdl.lib.queues import LUT_RAM_DEPTH
+from alignpool.hdl.lib.pipeline import assign, assign_lanes, delay, delay_with_reset, flow
+from alignpool.hdl.lib.ram import LUT_RAM_DEPTH
 from alignpool.spec import formats
 from alignpool.spec.config import Config
+from alignpool.spec.modes import AxisName
 
-LONGEST_PASS = 16  # cycles from a word's entry to its bin's total, with margin
+
+class Sampler(NamedTuple):
+    """A unit that makes samples from the history, `latency` cycles later, in the accumulator's format."""
+
+    selected: Value
+    latency: int
+    samples: list[Value]
 
 
 class AxisPass(wiring.Component):
-    """Takes a word a cycle and never stalls. The pass across takes codes; the pass down takes its results.
+    """Reduces along one axis, at a word a cycle, and never stalls.
 
-    `interpolate`, `slide` and `average` hold for a whole job. With neither of the first two, each word goes
-    straight to the accumulator. `note` is any value that belongs to a loaded word. `closing` shows a bin's
-    count, newest note and `partial` flag `lead` cycles before its total is on `o`.
+                      ┌─ bilinear MAC ───┐
+        i ─┬─ history ┴─ pooling engine ─┼─ bin accumulator ─► o
+           └─────────────────────────────┘
+
+    The pass across takes codes, and has a slot for each word of a tile. The pass down takes the results of the pass
+    across, and has a slot for each word of a strip's row.
+
+    Ports:
+        interpolate: samples come from the bilinear MAC. Like the next two, it holds for a whole job.
+        slide: samples come from the pooling engine. With neither, each word is a sample.
+        average: bins are sums, not maxima.
+        i: a word and its tag. In the pass down, also the number of values in the word's own mean.
+        bin_ahead: the counts and `ends_pixel` of the bin that is on `o` `lead` cycles later.
+        o: a bin's total, at most `latency` cycles after its last word.
     """
 
-    def __init__(self, config: Config, *, down: bool) -> None:
-        self._config = config
-        value_bits = layouts.value_bits(config)
-        self._width = width = value_bits if down else 8
-        # A sliding window across is at most this wide, so the rest of a value between the passes is 0.
-        self._window_bits = 8 + down * formats.count_shift(config.taps)
-        self._depth = config.line_words if down else config.max_tile
-        self._note_bits = note_bits = config.count_bits * down
-        # Only interpolated samples have fractions to compare, and they meet in the pass down.
-        compared = slice(0 if down and config.roi else config.value_fraction, value_bits)
-        total_bits = value_bits + config.count_bits
-        sample_bits = value_bits + (config.taps - 1).bit_length()
-        # Without interpolation, a fraction comes only from shifting the totals of the pass across.
-        zero_bits = 0 if config.roi else config.value_fraction - config.count_bits * down
-        self.accumulator = BinAccumulator(config.lanes, sample_bits, total_bits, self._depth, compared, zero_bits)
+    def __init__(self, config: Config, axis: AxisName) -> None:
+        self._config, is_down = config, axis == "y"
+        value_bits, total_bits = layouts.value_bits(config), layouts.total_bits(config)
+        self._width = width = value_bits if is_down else 8
+        # A window that slides across is at most this wide, so the rest of a value between the passes is 0.
+        self._window_bits = 8 + is_down * formats.count_shift(config.taps)
+        slots, count_across_bits = (config.line_words, config.count_bits) if is_down else (config.max_tile, 0)
+
+        self.accumulator = BinAccumulator(
+            config.lanes,
+            sample_bits=value_bits + (config.taps - 1).bit_length(),
+            total_bits=total_bits,
+            slots=slots,
+            # Only interpolated samples have fractions to compare, and they meet in the pass down.
+            compared=slice(0 if is_down and config.roi else config.value_fraction, value_bits),
+            # Without interpolation, a fraction comes only from shifting the totals of the pass across.
+            zero_bits=0 if config.roi else config.value_fraction - count_across_bits,
+        )
+        # An accumulator in LUT RAM registers all of its inputs, so the choice between the samplers needs no cycle.
+        self._choice_cycles = int(not 1 < slots <= LUT_RAM_DEPTH)
         self.lead = self.accumulator.latency
+        self.latency = self._choice_cycles + self.accumulator.latency
+        if config.taps > 1:
+            interpolated = [min(width, OPERAND_BITS)] * 2 * config.roi
+            kept_bits = interpolated + [self._window_bits] * (config.taps - 1 - len(interpolated))
+            self._history = History(config.lanes, width, kept_bits, slots, count_across_bits)
+            slowest = max(PoolingEngine.latency_for(config.taps), BilinearMac.LATENCY * config.roi)
+            self.latency += self._history.latency + slowest
+
+        word = flow(tag=layouts.tag(config), count_across_minus_1=count_across_bits, lanes=layouts.lanes(config, width))
+        counts = {"count_minus_1": config.count_bits, "count_across_minus_1": count_across_bits}
         super().__init__(
             {
                 "interpolate": In(1),
                 "slide": In(1),
                 "average": In(1),
-                "i": In(flow(tag=layouts.tag(config), note=note_bits, lanes=layouts.lanes(config, width))),
-                "closing": Out(data.StructLayout({"last_count": config.count_bits, "note": note_bits, "partial": 1})),
+                "i": In(word),
+                "bin_ahead": Out(data.StructLayout({**counts, "ends_pixel": 1})),
                 "o": Out(flow(lanes=layouts.lanes(config, total_bits))),
             }
         )
 
-    def _history(self, m: Module) -> History:
-        config, word = self._config, self.i.payload
-        paired = [min(self._width, OPERAND_BITS)] * 2 * config.roi
-        kept = paired + [self._window_bits] * (config.taps - 1 - len(paired))
-        m.submodules.history = history = History(config.lanes, self._width, kept, self._depth, self._note_bits)
-        load = self.i.valid & word.tag.action.load
-        m.d.comb += assign(history, load=load, slot=word.tag.slot, word=word.lanes, note=word.note)
-        return history
-
-    def _samplers(self, m: Module, history: History, action: Any) -> list[tuple[Signal, int, list[Any]]]:
-        """For the window and the MAC: the mode that selects it, its latency, and its samples in accumulator units."""
+    def _samplers(self, m: Module, history: History, action: data.View) -> list[Sampler]:
         config = self._config
-        m.submodules.window = window = PoolingEngine(config.lanes, self._window_bits, config.taps)
-        m.d.comb += assign(window, load=action.load, last_tap=action.last_tap, average=self.average)
-        for tap, cell in zip(window.cells, history.cells, strict=True):
+        m.submodules.pooling_engine = engine = PoolingEngine(config.lanes, self._window_bits, config.taps)
+        m.d.comb += assign(engine, load=action.load, taps_minus_1=action.taps_minus_1, average=self.average)
+        for tap, cell in zip(engine.cells, history.cells, strict=True):
             m.d.comb += assign_lanes(tap, [value[-self._window_bits :] for value in cell])
         scale = layouts.value_bits(config) - self._window_bits
-        samplers = [(self.slide, window.latency, [sample.shift_left(scale) for sample in window.samples])]
+        samplers = [Sampler(self.slide, engine.latency, [sample.shift_left(scale) for sample in engine.samples])]
         if config.roi:
-            m.submodules.mac = mac = BilinearMac(config.lanes, self._width)
-            m.d.comb += assign(mac, load=action.load, pair=action.last_tap[0], weight=action.weight)
+            m.submodules.bilinear_mac = mac = BilinearMac(config.lanes, self._width)
+            m.d.comb += assign(mac, load=action.load, two_cells=action.taps_minus_1[0], weight=action.weight)
             m.d.comb += [cell.eq(history.cells[age]) for age, cell in enumerate(mac.cells)]
-            samplers.append((self.interpolate, mac.LATENCY, list(mac.samples)))
+            samplers.append(Sampler(self.interpolate, mac.LATENCY, list(mac.samples)))
         return samplers
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         config, word = self._config, self.i.payload
-        m.submodules.accumulator = accumulator = self.accumulator
-        # An accumulator in LUT RAM registers all of its inputs, so the choice between the samplers needs no cycle.
-        choice = "comb" if 1 < self._depth <= LUT_RAM_DEPTH else "sync"
-        sample = Signal(accumulator.i.payload.shape(), reset_less=True)
-        closing = Signal(self.closing.shape(), reset_less=True)
-        lanes = [Signal(len(value), name=f"sample{lane}", reset_less=True) for lane, value in enumerate(sample.lanes)]
+        m.submodules.bin_accumulator = accumulator = self.accumulator
+        domain = m.d.sync if self._choice_cycles else m.d.comb
+        chosen_tag = Signal(layouts.tag(config), reset_less=True)
+        chosen_count_across = Signal.like(word.count_across_minus_1, name="chosen_count_across", reset_less=True)
+        chosen = [
+            Signal(len(port), name=f"chosen_{lane}", reset_less=True)
+            for lane, port in enumerate(accumulator.i.payload.lanes)
+        ]
 
-        def take(emit: Any, tag: Any, note: Any, values: list[Any]) -> None:
-            m.d[choice] += accumulator.i.valid.eq(emit)
-            m.d[choice] += assign(sample, slot=tag.bin_slot, first=tag.action.first, last=tag.action.last)
-            m.d[choice] += assign(closing, last_count=tag.action.last_count, note=note, partial=tag.partial)
-            m.d[choice] += assign_lanes(lanes, values)
+        def choose(emit: Value, tag: data.View, count_across: Value, samples: list[Value]) -> None:
+            nonlocal domain
+            domain += [accumulator.i.valid.eq(emit), chosen_tag.eq(tag), chosen_count_across.eq(count_across)]
+            domain += assign_lanes(chosen, samples)
 
         emit, tag = self.i.valid & word.tag.action.emit, word.tag
-        take(emit, tag, word.note, [value.shift_left(layouts.value_bits(config) - self._width) for value in word.lanes])
+        widened = [value.shift_left(layouts.value_bits(config) - self._width) for value in word.lanes]
+        choose(emit, tag, word.count_across_minus_1, widened)
         if config.taps > 1:
-            history = self._history(m)
-            emit = flagged(m, emit, "emit", cycles=history.latency)
-            tag, note, age = registered(m, tag, "tag", cycles=history.latency), history.newest_note, 0
-            for mode, latency, samples in sorted(self._samplers(m, history, tag.action), key=lambda entry: entry[1]):
-                emit = flagged(m, emit, f"emit{latency}", cycles=latency - age)
-                tag = registered(m, tag, f"tag{latency}", cycles=latency - age)
-                note, age = registered(m, note, f"note{latency}", cycles=latency - age), latency
-                with m.If(mode):
-                    take(emit, tag, note, samples)
+            m.submodules.history = history = self._history
+            m.d.comb += assign(history, valid=self.i.valid, load=tag.action.load, slot=tag.slot, word=word.lanes)
+            m.d.comb += history.sideband.eq(word.count_across_minus_1)
+            emit = delay_with_reset(m, emit, cycles=history.latency)
+            tag = delay(m, tag, cycles=history.latency)
+            # The tags go down one delay line, which each sampler taps at its own latency.
+            count_across, age = history.newest_sideband, 0
+            for sampler in sorted(self._samplers(m, history, tag.action), key=lambda sampler: sampler.latency):
+                cycles, age = sampler.latency - age, sampler.latency
+                emit = delay_with_reset(m, emit, cycles=cycles, index=age)
+                tag = delay(m, tag, cycles=cycles, index=age)
+                count_across = delay(m, count_across, cycles=cycles, index=age)
+                with m.If(sampler.selected):
+                    choose(emit, tag, count_across, sampler.samples)
 
-        m.d.comb += assign(accumulator.i.payload, slot=sample.slot, first=sample.first, last=sample.last)
-        m.d.comb += assign_lanes(accumulator.i.payload.lanes, lanes)
-        m.d.comb += [accumulator.average.eq(self.average), self.closing.eq(closing)]
+        action = chosen_tag.action
+        m.d.comb += accumulator.average.eq(self.average)
+        m.d.comb += assign(accumulator.i.payload, slot=chosen_tag.bin_slot, first=action.first, last=action.last)
+        m.d.comb += assign_lanes(accumulator.i.payload.lanes, chosen)
+        m.d.comb += assign(
+            self.bin_ahead,
+            count_minus_1=action.count_minus_1,
+            count_across_minus_1=chosen_count_across,
+            ends_pixel=chosen_tag.ends_pixel,
+        )
         wiring.connect(m, accumulator.o, wiring.flipped(self.o))
         return m

@@ -1,23 +1,26 @@
 """The bilinear MAC: one linear interpolation a lane, used across and then down."""
 
-from typing import Any
-
+from amaranth.build import Platform
 from amaranth.hdl import Module, Mux
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl.lib.multiplier import MULTIPLY_LATENCY, multiply
-from alignpool.hdl.lib.pipeline import registered, zero_unless
+from alignpool.hdl.lib.pipeline import delay, delay_or_zero
 from alignpool.spec.formats import MULTIPLIER_BITS, VALUE_FRACTION, WEIGHT_FRACTION
 
 OPERAND_BITS = MULTIPLIER_BITS - 1  # their difference has a sign
 
 
 class BilinearMac(wiring.Component):
-    """high + weight × (low - high), `LATENCY` cycles later, where high is the newest cell and low the one before.
+    """high + weight × (low - high), where high is the newest cell and low the one before.
 
-    `cells` are a `History`'s, so the newest is the first if `load` and otherwise the second. Without `pair`
-    there is no low cell and the weight is 0. Inputs have 8 integer bits; results have `VALUE_FRACTION` more.
+    Ports:
+        cells: a history's first three, with 8 integer bits.
+        load: the newest cell is `cells[0]`. Otherwise it is `cells[1]`.
+        two_cells: the sample lies between two cells. Otherwise it is the newest, whatever the weight.
+        weight: of the low cell, with `WEIGHT_FRACTION` fraction bits.
+        samples: `LATENCY` cycles later, with `VALUE_FRACTION` fraction bits.
     """
 
     LATENCY = MULTIPLY_LATENCY + 2
@@ -28,26 +31,27 @@ class BilinearMac(wiring.Component):
             {
                 "cells": In(data.ArrayLayout(data.ArrayLayout(width, lanes), 3)),
                 "load": In(1),
-                "pair": In(1),
+                "two_cells": In(1),
                 "weight": In(WEIGHT_FRACTION),
                 "samples": Out(data.ArrayLayout(8 + VALUE_FRACTION, lanes)),
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
-        dropped = max(self._width - OPERAND_BITS, 0)
-        gained = 8 + VALUE_FRACTION - self._width + dropped
-        weight = zero_unless(m, self.pair, self.weight, "weight")
-        for lane, sample in enumerate(self.samples):
-            incoming, previous, earlier = (cell[lane][dropped:] for cell in self.cells)
+        dropped_bits = max(self._width - OPERAND_BITS, 0)
+        gained_bits = 8 + VALUE_FRACTION - self._width + dropped_bits
+        low_weight = delay_or_zero(m, self.weight, keep=self.two_cells)
+        for lane, port in enumerate(self.samples):
+            incoming, previous, earlier = (cell[lane][dropped_bits:] for cell in self.cells)
             # Cycle 0. A low cell that was never loaded is masked, or its X would spread in a Verilog simulator.
-            high = registered(m, Mux(self.load, incoming, previous), f"high{lane}")
-            low = zero_unless(m, self.pair, Mux(self.load, previous, earlier), f"low{lane}")
+            high = delay(m, Mux(self.load, incoming, previous), index=lane)
+            low = delay_or_zero(m, Mux(self.load, previous, earlier), keep=self.two_cells, index=lane)
             # Cycles 1 and 2.
-            product = multiply(m, low - high, weight, f"product{lane}")
-            base = registered(m, high, f"base{lane}", cycles=MULTIPLY_LATENCY)
+            product = multiply(m, low - high, low_weight, index=lane)
+            base = delay(m, high, cycles=MULTIPLY_LATENCY, index=lane)
             # Cycle 3.
-            total = base.shift_left(gained) + product.shift_right(WEIGHT_FRACTION - gained)
-            m.d.comb += sample.eq(registered(m, total[: len(sample)], f"sample{lane}"))
+            total = base.shift_left(gained_bits) + product.shift_right(WEIGHT_FRACTION - gained_bits)
+            sample = delay(m, total[: len(port)], index=lane)
+            m.d.comb += port.eq(sample)
         return m

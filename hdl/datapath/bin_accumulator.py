@@ -2,15 +2,15 @@
 
 from functools import reduce
 from operator import or_
-from typing import Any
 
+from amaranth.build import Platform
 from amaranth.hdl import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from alignpool.hdl.lib.pipeline import assign, assign_lanes, flagged, flow, registered, zero_unless
-from alignpool.hdl.lib.queues import LUT_RAM_DEPTH
-from alignpool.hdl.lib.ram import Ram
+from alignpool.hdl.lib.contracts import require
+from alignpool.hdl.lib.pipeline import assign, assign_lanes, delay, delay_or_zero, delay_with_reset, flow
+from alignpool.hdl.lib.ram import LUT_RAM_DEPTH, Ram
 
 BLOCK_RAM_LOOP = 4  # cycles before a slot in block RAM may come again; in LUT RAM it may come at once
 
@@ -21,64 +21,83 @@ def normalise(total: Value, select: Value, width: int) -> Value:
 
 
 class BinAccumulator(wiring.Component):
-    """Keeps a running total for each slot, and gives it out `latency` cycles after a bin's `last` sample.
+    """Keeps a running total for each slot.
 
     A maximum compares only the bits in `compared`; no other bit of its samples may be set. The lowest
     `zero_bits` of every sample are 0, and are not stored.
+
+    Ports:
+        average: totals are sums, not maxima. It holds for a whole job.
+        i: a sample, its slot, and whether it is its bin's `first` and its `last`.
+        o: a bin's total, `latency` cycles after its last sample.
     """
 
     def __init__(
-        self, lanes: int, sample_bits: int, total_bits: int, depth: int, compared: slice, zero_bits: int = 0
+        self, lanes: int, *, sample_bits: int, total_bits: int, slots: int, compared: slice, zero_bits: int = 0
     ) -> None:
-        self._zero_bits = zero_bits
-        self._lanes, self._total_bits, self._depth, self._compared = lanes, total_bits, depth, compared
-        self.latency = BLOCK_RAM_LOOP - 1 if depth > 1 else 1
+        self._lanes, self._total_bits, self._slots = lanes, total_bits, slots
+        self._compared, self._zero_bits = compared, zero_bits
+        self.latency = BLOCK_RAM_LOOP - 1 if slots > 1 else 1
         super().__init__(
             {
                 "average": In(1),
-                "i": In(flow(slot=range(depth), first=1, last=1, lanes=data.ArrayLayout(sample_bits, lanes))),
+                "i": In(flow(slot=range(slots), first=1, last=1, lanes=data.ArrayLayout(sample_bits, lanes))),
                 "o": Out(flow(lanes=data.ArrayLayout(total_bits, lanes))),
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         word, compared, zero_bits = self.i.payload, self._compared, self._zero_bits
         # Cycle 0 addresses the slot, cycle 1 fetches its total, cycle 2 adds. A lone slot needs only the last.
-        staged, deep = int(self._depth > 1), self._depth > LUT_RAM_DEPTH
-        m.submodules.ram = ram = Ram(self._lanes * (self._total_bits - zero_bits), self._depth, clocked=deep)
-        fetching = flagged(m, self.i.valid, "fetching", cycles=staged)
-        fetched_slot = registered(m, word.slot, "fetched_slot", cycles=staged)
-        adding = flagged(m, fetching, "adding", cycles=staged)
-        adds = registered(m, ~word.first & self.average, "adds", cycles=staged)
-        competes = registered(m, ~word.first & ~self.average, "competes", cycles=2 * staged)
-        repeats = registered(m, fetching & (fetched_slot == word.slot), "repeats")
+        stage, in_block_ram = int(self._slots > 1), self._slots > LUT_RAM_DEPTH
+        m.submodules.ram = ram = Ram(self._lanes * (self._total_bits - zero_bits), self._slots, clocked=in_block_ram)
+        fetching = delay_with_reset(m, self.i.valid, cycles=stage)
+        fetched_slot = delay(m, word.slot, cycles=stage)
+        adding = delay_with_reset(m, fetching, cycles=stage)
+        added_slot = delay(m, fetched_slot, cycles=stage)
+        continues_sum = delay(m, ~word.first & self.average, cycles=stage)
+        continues_maximum = delay(m, ~word.first & ~self.average, cycles=2 * stage)
+        slot_repeats = delay(m, fetching & (fetched_slot == word.slot))
 
         updates, totals = [], []
         for lane, incoming in enumerate(word.lanes):
-            sample = registered(m, incoming, f"sample{lane}", cycles=2 * staged)
-            update = Signal(self._total_bits, name=f"update{lane}")
+            sample = delay(m, incoming, cycles=2 * stage, index=lane)
+            update = Signal(self._total_bits, name=f"update_{lane}")
             stored = ram.read_data.word_select(lane, self._total_bits - zero_bits)
-            if staged and not deep:
-                stored = Mux(repeats, update[zero_bits:], stored)
+            if stage and not in_block_ram:
+                stored = Mux(slot_repeats, update[zero_bits:], stored)
             stored = stored.shift_left(zero_bits)
-            addend = zero_unless(m, adds, stored, f"addend{lane}") if staged else Mux(adds, stored, 0)
-            rival = registered(m, stored[compared], f"rival{lane}", cycles=staged)
+            if stage:
+                addend = delay_or_zero(m, stored, keep=continues_sum, index=lane)
+            else:
+                addend = Mux(continues_sum, stored, 0)
+            maximum = delay(m, stored[compared], cycles=stage, index=lane)
             # In a maximum the addend is 0, so the adder passes the sample on.
-            total = addend + sample
-            winner = Mux(competes & (rival > sample[compared]), rival, total[compared])
-            m.d.comb += update.eq(Cat(total[: compared.start], winner, total[compared.stop :]))
-            updates.append(update)
+            added = addend + sample
+            larger = Mux(continues_maximum & (maximum > sample[compared]), maximum, added[compared])
+            m.d.comb += update.eq(Cat(added[: compared.start], larger, added[compared.stop :]))
             # A lone slot and the output register then hold the same, and synthesis keeps only one of them.
-            totals.append(registered(m, update, f"total{lane}", when=bool(staged) or adding))
+            total = delay(m, update, enable=bool(stage) or adding, index=lane)
+            updates.append(update)
+            totals.append(total)
 
+        # Block RAM is written a cycle later, from the output register.
+        writing = delay_with_reset(m, adding, cycles=in_block_ram)
+        written_slot = delay(m, added_slot, cycles=in_block_ram)
         m.d.comb += assign(
             ram,
-            read_address=word.slot if deep else fetched_slot,
-            write_enable=flagged(m, adding, "write", cycles=deep),
-            write_address=registered(m, fetched_slot, "written_slot", cycles=staged + deep),
-            write_data=Cat(value[zero_bits:] for value in (totals if deep else updates)),
+            read_address=word.slot if in_block_ram else fetched_slot,
+            write_enable=writing,
+            write_address=written_slot,
+            write_data=Cat(value[zero_bits:] for value in (totals if in_block_ram else updates)),
         )
-        m.d.comb += self.o.valid.eq(flagged(m, self.i.valid & word.last, "closes", cycles=self.latency))
-        m.d.comb += assign_lanes(self.o.payload.lanes, totals)
+        bin_ended = delay_with_reset(m, self.i.valid & word.last, cycles=self.latency)
+        m.d.comb += [self.o.valid.eq(bin_ended), *assign_lanes(self.o.payload.lanes, totals)]
+
+        if in_block_ram:
+            stages = [(fetching, fetched_slot), (adding, added_slot), (writing, written_slot)]
+            in_flight = Cat(valid & (slot == word.slot) for valid, slot in stages).any()
+            text = "a total is not read before its last sample has been written"
+            require(m, text, ~in_flight, given=self.i.valid & ~word.first)
         return m

@@ -1,7 +1,6 @@
 """The lanes: the pass across, a FIFO, the pass down and the requantiser."""
 
-from typing import Any
-
+from amaranth.build import Platform
 from amaranth.hdl import Module
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out, connect, flipped
@@ -9,78 +8,99 @@ from amaranth.lib.wiring import In, Out, connect, flipped
 from alignpool.hdl import layouts
 from alignpool.hdl.boxes.reciprocal_rom import shift_select
 from alignpool.hdl.datapath.across_sequencer import AcrossSequencer
-from alignpool.hdl.datapath.axis_pass import LONGEST_PASS, AxisPass
+from alignpool.hdl.datapath.axis_pass import AxisPass
 from alignpool.hdl.datapath.bin_accumulator import normalise
 from alignpool.hdl.datapath.down_sequencer import DownSequencer, row_word
-from alignpool.hdl.datapath.pooling_engine import slides
 from alignpool.hdl.datapath.requantiser import Requantiser
-from alignpool.hdl.lib.pipeline import assign, flagged, registered
-from alignpool.hdl.lib.queues import Ring, pull
+from alignpool.hdl.lib.pipeline import assign, delay, delay_with_reset
+from alignpool.hdl.lib.queues import WordFifo, fifo_read_port
 from alignpool.spec.config import Config
-from alignpool.spec.descriptor import Kind
 
-OUTPUT_SLACK = LONGEST_PASS + Requantiser.LATENCY + 4  # words that may still come out after `room` falls
+ROOM_CYCLES = 1  # from the FIFO's `room` to the sequencer of the pass across
+NORMALISE_CYCLES = 1  # from a total of the pass across to the FIFO
 
 
 class Datapath(wiring.Component):
-    """Turns the walker's steps and the pixels that they name into output words and their write requests.
+    """Turns the walker's steps, and the pixels that they name, into output words and their write requests.
+
+        pixels ─► across sequencer ─► pass across ─► FIFO ─► down sequencer ─► pass down ─► requantiser ─► words
 
     The FIFO lets the pass down emit rows that need no new pixels while the pass across works on the next row.
+
+    Ports:
+        job: the running job.
+        pixel_steps, row_steps: from the walker.
+        pixels: the words of each pixel that a step loads, in the order of the steps.
+        writes: a request for each tile of the result.
+        words: the words of those tiles, in the same order.
+        write_room: the writer can take more. After it falls, requests stop within `request_latency` cycles and words
+            within `word_latency`.
+        overflow: a pulse, if a strip's row outgrows the line buffers.
     """
 
     def __init__(self, config: Config) -> None:
         self._config = config
+        self._across, self._down = AxisPass(config, "x"), AxisPass(config, "y")
+        self.request_latency = DownSequencer.REQUEST_LATENCY
+        self.word_latency = DownSequencer.LATENCY + self._down.latency + Requantiser.LATENCY
         super().__init__(
             {
                 "job": In(layouts.job_signature()),
                 "pixel_steps": In(stream.Signature(layouts.pixel_step(config))),
                 "row_steps": In(stream.Signature(layouts.row_step(config))),
-                "pixels": In(pull(layouts.lanes(config, 8))),
-                "room": In(1),
+                "pixels": In(fifo_read_port(layouts.lanes(config, 8))),
                 "writes": Out(stream.Signature(layouts.request(config), always_ready=True)),
                 "words": Out(stream.Signature(layouts.output_word(config), always_ready=True)),
+                "write_room": In(1),
                 "overflow": Out(1),
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def _fill_fifo(self, m: Module, across: AxisPass, rows: WordFifo) -> None:
+        """Each total of the pass across is shifted back to a value's width, and keeps its count beside it."""
+        select = delay(m, shift_select(across.bin_ahead.count_minus_1), cycles=across.lead)
+        for lane, (port, total) in enumerate(zip(rows.i.payload.lanes, across.o.payload.lanes, strict=True)):
+            value = delay(m, normalise(total, select, len(port)), cycles=NORMALISE_CYCLES, index=lane)
+            m.d.comb += port.eq(value)
+        value_valid = delay_with_reset(m, across.o.valid, cycles=NORMALISE_CYCLES)
+        count_minus_1 = delay(m, across.bin_ahead.count_minus_1, cycles=across.lead + NORMALISE_CYCLES)
+        m.d.comb += [rows.i.valid.eq(value_valid), rows.i.payload.count_minus_1.eq(count_minus_1)]
+
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         config, job = self._config, self.job
         m.submodules.across_sequencer = across_sequencer = AcrossSequencer(config)
-        m.submodules.across = across = AxisPass(config, down=False)
-        m.submodules.rows = rows = Ring(row_word(config), config.line_words, slack=LONGEST_PASS + 4)
+        m.submodules.across = across = self._across
+        latency = ROOM_CYCLES + across_sequencer.latency + across.latency + NORMALISE_CYCLES
+        m.submodules.rows = rows = WordFifo(row_word(config), config.line_words, producer_latency=latency)
         m.submodules.down_sequencer = down_sequencer = DownSequencer(config)
-        m.submodules.down = down = AxisPass(config, down=True)
+        m.submodules.down = down = self._down
         m.submodules.requantiser = requantiser = Requantiser(config)
         connect(m, flipped(job), across_sequencer.job, down_sequencer.job, requantiser.job)
-        interpolate = registered(m, job.kind == Kind.ROI_ALIGN, "interpolate")
-        average = registered(m, job.average, "average")
-        for unit, axis in [(across, "x"), (down, "y")]:
-            slide = registered(m, slides(job, axis, config), f"{axis}_slides")
-            m.d.comb += assign(unit, interpolate=interpolate, slide=slide, average=average)
+        average = delay(m, job.average)  # it reaches every lane, so it gets a register nearer to them
+        m.d.comb += assign(across, interpolate=job.mode.interpolates, slide=job.mode.x.slides, average=average)
+        m.d.comb += assign(down, interpolate=job.mode.interpolates, slide=job.mode.y.slides, average=average)
 
         connect(m, flipped(self.pixel_steps), across_sequencer.steps)
         connect(m, flipped(self.pixels), across_sequencer.pixels)
         connect(m, across_sequencer.o, across.i)
-        m.d.comb += across_sequencer.room.eq(flagged(m, rows.room, "room"))
-
-        select = registered(m, shift_select(across.closing.last_count), "select", cycles=across.lead)
-        for lane, (port, total) in enumerate(zip(rows.i.payload.lanes, across.o.payload.lanes, strict=True)):
-            m.d.comb += port.eq(registered(m, normalise(total, select, len(port)), f"value{lane}"))
-        m.d.comb += [
-            rows.i.valid.eq(flagged(m, across.o.valid, "value_valid")),
-            rows.i.payload.last_count.eq(registered(m, across.closing.last_count, "count", cycles=across.lead + 1)),
-        ]
+        row_room = delay_with_reset(m, rows.room, cycles=ROOM_CYCLES)
+        m.d.comb += across_sequencer.room.eq(row_room)
+        self._fill_fifo(m, across, rows)
 
         connect(m, flipped(self.row_steps), down_sequencer.steps)
         connect(m, rows.o, down_sequencer.rows)
         connect(m, down_sequencer.o, down.i)
         connect(m, down_sequencer.writes, flipped(self.writes))
-        m.d.comb += [down_sequencer.room.eq(self.room), self.overflow.eq(down_sequencer.overflow)]
+        m.d.comb += [down_sequencer.room.eq(self.write_room), self.overflow.eq(down_sequencer.overflow)]
 
-        assert down.lead == requantiser.LEAD
-        closing = down.closing
-        m.d.comb += assign(requantiser, last_y=closing.last_count, last_x=closing.note, partial=closing.partial)
+        assert down.lead == requantiser.LEAD, "a bin's counts would reach the requantiser out of step with its total"
+        m.d.comb += assign(
+            requantiser,
+            count_y_minus_1=down.bin_ahead.count_minus_1,
+            count_x_minus_1=down.bin_ahead.count_across_minus_1,
+            ends_pixel=down.bin_ahead.ends_pixel,
+        )
         connect(m, down.o, requantiser.i)
         connect(m, requantiser.o, flipped(self.words))
         return m

@@ -1,59 +1,65 @@
 """The one kind of multiplier in the block."""
 
-from typing import Any
-
-from amaranth.hdl import ClockSignal, Instance, Module, Shape, Signal, Value
+from amaranth.build import Platform
+from amaranth.hdl import ClockSignal, Instance, Module, Shape, Signal, Value, ValueLike
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.vendor import LatticeECP5Platform
 
-from alignpool.hdl.lib.pipeline import registered
+from alignpool.hdl.lib.pipeline import assigned_name, delay
 from alignpool.spec.formats import MULTIPLIER_BITS
 
 MULTIPLY_LATENCY = 2
 
 
 class Multiplier(wiring.Component):
-    """a × b, with registers on both sides so that a DSP block has a whole cycle."""
+    """A product with registers on both sides, so that a DSP block has a whole cycle.
+
+    Ports:
+        a, b: the operands. Where several multipliers share one, it is `b`.
+        product: `MULTIPLY_LATENCY` cycles later.
+    """
 
     def __init__(self, a: Shape, b: Shape) -> None:
         super().__init__({"a": In(a), "b": In(b), "product": Out(Shape(a.width + b.width, a.signed or b.signed))})
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
-        a = registered(m, self.a, "a")
+        held_a = delay(m, self.a)
         if isinstance(platform, LatticeECP5Platform) and all(0 < len(x) <= MULTIPLIER_BITS for x in (self.a, self.b)):
-            m.d.comb += self.product.eq(_ecp5_product(m, a, _ecp5_own_register(m, self.b)))
+            held_product = _ecp5_product(m, held_a, _ecp5_own_register(m, self.b))
         else:
-            m.d.comb += self.product.eq(registered(m, a * registered(m, self.b, "b"), "product"))
+            held_b = delay(m, self.b)
+            held_product = delay(m, held_a * held_b)
+        m.d.comb += self.product.eq(held_product)
         return m
 
 
 def _ecp5_own_register(m: Module, value: Value) -> Signal:
     """All lanes have the same b. Yosys would merge their registers into one, far from most DSP blocks."""
-    register = Signal(value.shape(), name="b")
-    for index, (d, q) in enumerate(zip(value, register, strict=True)):
+    held_b = Signal(value.shape())
+    for index, (d, q) in enumerate(zip(value, held_b, strict=True)):
         flip_flop = Instance("TRELLIS_FF", a_keep=1, p_GSR="DISABLED", i_CLK=ClockSignal(), i_LSR=0, i_DI=d, o_Q=q)
         m.submodules[f"b{index}"] = flip_flop
-    return register
+    return held_b
 
 
 def _ecp5_product(m: Module, a: Value, b: Value) -> Signal:
     """Yosys leaves the DSP block's own output register unused, and the way out to another would set the clock."""
-    product = Signal(2 * MULTIPLIER_BITS)
-    ports: dict[str, Any] = {}
+    held_product = Signal(2 * MULTIPLIER_BITS)
+    ports: dict[str, ValueLike] = {}
     for name, operand in [("A", a), ("B", b)]:
         signed = operand.shape().signed
         extended = [*operand, *[operand[-1] if signed else 0] * (MULTIPLIER_BITS - len(operand))]
         ports |= {f"i_{name}{index}": bit for index, bit in enumerate(extended)}
         ports |= {f"i_SIGNED{name}": int(signed), f"i_SOURCE{name}": 0}
-    ports |= {f"o_P{index}": bit for index, bit in enumerate(product)}
+    ports |= {f"o_P{index}": bit for index, bit in enumerate(held_product)}
     m.submodules.dsp = Instance("MULT18X18D", p_REG_OUTPUT_CLK="CLK0", i_CLK0=ClockSignal(), i_CE0=1, i_RST0=0, **ports)
-    return product
+    return held_product
 
 
-def multiply(m: Module, a: Value, b: Value, name: str) -> Signal:
-    """a × b, `MULTIPLY_LATENCY` cycles later."""
-    multiplier = m.submodules[name] = Multiplier(a.shape(), b.shape())
+def multiply(m: Module, a: Value, b: Value, *, name: str | None = None, index: int | None = None) -> Signal:
+    """a × b, `MULTIPLY_LATENCY` cycles later. The multiplier is named as a `delay` is."""
+    multiplier = m.submodules[assigned_name(name, index)] = Multiplier(a.shape(), b.shape())
     m.d.comb += [multiplier.a.eq(a), multiplier.b.eq(b)]
     return multiplier.product

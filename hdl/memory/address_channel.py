@@ -1,20 +1,28 @@
 """An AXI4 address channel, read or write."""
 
-from typing import Any
-
+from amaranth.build import Platform
 from amaranth.hdl import Cat, Const, Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl import layouts
-from alignpool.hdl.lib.pipeline import assign, fired, flagged
-from alignpool.hdl.lib.queues import Skid
+from alignpool.hdl.lib.pipeline import assign, delay_with_reset, fired
+from alignpool.hdl.lib.queues import SkidBuffer
 from alignpool.hdl.memory import axi
 from alignpool.spec.config import Config
 
 
 class AddressChannel(wiring.Component):
-    """Puts bursts on the bus, and counts them until each is `answered`. It takes none during `halt`."""
+    """Puts bursts on the bus, and counts them until each is answered.
+
+    Ports:
+        i: a burst and its ID.
+        address_high: bits 32 and up of its address.
+        halt: take no burst.
+        answered: a pulse for each burst's last beat of data, or its response.
+        o: AR or AW.
+        quiet: every burst that was taken has been answered.
+    """
 
     def __init__(self, config: Config) -> None:
         self._config = config
@@ -29,12 +37,12 @@ class AddressChannel(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         config = self._config
-        m.submodules.slice = skid = Skid(self.i.payload.shape())
+        m.submodules.slice = skid = SkidBuffer(self.i.payload.shape())
         pending = Signal(config.line_bits)
-        sent = flagged(m, fired(self.i), "sent")
+        sent = delay_with_reset(m, fired(self.i))
         with m.If(sent != self.answered):
             m.d.sync += pending.eq(pending + Cat(1, self.answered.replicate(len(pending) - 1)))
         allowed = ~self.halt & ~pending[-1]
@@ -47,7 +55,7 @@ class AddressChannel(wiring.Component):
             self.o.payload,
             id=skid.o.payload.id,
             addr=Cat(Const(0, config.lane_bits), burst.address, self.address_high),
-            len=burst.last_beat,
+            len=burst.beats_minus_1,
             size=config.lane_bits,
             burst=axi.BURST_INCR,
             cache=config.cache,

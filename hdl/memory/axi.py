@@ -1,7 +1,5 @@
 """Signatures of the two buses, seen from the manager. Each channel is a stream."""
 
-from typing import Any
-
 from amaranth.hdl import Value
 from amaranth.lib import data, enum, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -58,6 +56,6 @@ def block_signature(config: Config) -> wiring.Signature:
     )
 
 
-def failed(response: Any) -> Value:
+def failed(response: enum.EnumView) -> Value:
     """SLVERR or DECERR."""
     return response.as_value()[1]

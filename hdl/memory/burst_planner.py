@@ -1,27 +1,33 @@
 """Merges and splits requests into bursts."""
 
-from typing import Any
-
+from amaranth.build import Platform
 from amaranth.hdl import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl import layouts
-from alignpool.hdl.lib.pipeline import assign, registered
-from alignpool.hdl.lib.queues import LUT_RAM_DEPTH, Queue
+from alignpool.hdl.lib.pipeline import assign, delay
+from alignpool.hdl.lib.queues import Queue
+from alignpool.hdl.lib.ram import LUT_RAM_DEPTH
 from alignpool.spec.config import Config
 
 
 class BurstPlanner(wiring.Component):
     """Joins requests that follow each other in memory, and cuts them at every multiple of the longest burst.
 
-    No burst crosses 4 KiB, since that is such a multiple. An unfinished burst waits `patience` cycles for its
-    sequel, or none during `flush`. `end` is the address past the latest request, from the cycle after it.
-    `slack` more requests may arrive after `room` falls. `o` may withdraw or grow a burst that is not taken.
+    No burst crosses 4 KiB, since that is such a multiple. An unfinished burst waits `patience` cycles for its sequel.
+
+    Ports:
+        i: requests, up to `producer_latency` cycles after `room`.
+        room: there is space for them.
+        flush: wait for no sequel.
+        end: the address past the latest request, from the cycle after it.
+        o: bursts. One that is not taken may grow, or be withdrawn.
+        empty: every request has left.
     """
 
-    def __init__(self, config: Config, *, patience: int, slack: int) -> None:
-        self._config, self._patience, self._slack = config, patience, slack
+    def __init__(self, config: Config, *, patience: int, producer_latency: int) -> None:
+        self._config, self._patience, self._producer_latency = config, patience, producer_latency
         super().__init__(
             {
                 "i": In(stream.Signature(layouts.request(config), always_ready=True)),
@@ -33,13 +39,13 @@ class BurstPlanner(wiring.Component):
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         config, request = self._config, self.i.payload
         entry = data.StructLayout({"request": layouts.request(config), "follows": 1})
-        m.submodules.queue = queue = Queue(entry, LUT_RAM_DEPTH, slack=self._slack)
-        end = (Cat(1, request.address) + Cat(1, request.last_word))[1:]
-        m.d.comb += self.end.eq(registered(m, end, "end", when=self.i.valid))
+        m.submodules.queue = queue = Queue(entry, LUT_RAM_DEPTH, producer_latency=self._producer_latency)
+        end = (Cat(1, request.address) + Cat(1, request.words_minus_1))[1:]
+        m.d.comb += self.end.eq(delay(m, end, enable=self.i.valid, name="end"))
         m.d.comb += [queue.i.valid.eq(self.i.valid), self.room.eq(queue.room)]
         m.d.comb += assign(queue.i.payload, request=request, follows=request.address == self.end)
 
@@ -55,16 +61,18 @@ class BurstPlanner(wiring.Component):
         joins = queue.o.valid & queue.o.payload.follows & ~full
         expired = (waited == self._patience) | self.flush
         m.d.comb += self.o.valid.eq(is_open & ~joins & (full | queue.o.valid | expired))
-        m.d.comb += assign(self.o.payload, address=Cat(first, block), last_beat=Mux(spills, -1, last[:bits]) - first)
+        m.d.comb += assign(
+            self.o.payload, address=Cat(first, block), beats_minus_1=Mux(spills, -1, last[:bits]) - first
+        )
         closes = ~is_open | (self.o.valid & self.o.ready & ~spills)
         m.d.comb += [queue.o.ready.eq(closes | joins), self.empty.eq(queue.empty & ~is_open)]
 
         m.d.sync += waited.eq(Mux(queue.o.valid, 0, waited + (waited != self._patience)))
         with m.If(closes):
             m.d.sync += [is_open.eq(queue.o.valid), Cat(first, block).eq(head.address)]
-            m.d.sync += last.eq(head.address[:bits] + head.last_word)
+            m.d.sync += last.eq(head.address[:bits] + head.words_minus_1)
         with m.Elif(joins):
-            m.d.sync += last.eq(last + head.last_word + 1)
+            m.d.sync += last.eq(last + head.words_minus_1 + 1)
         with m.Elif(spills & self.o.ready):
             m.d.sync += [block.eq(block + 1), first.eq(0), last[bits:].eq(last[bits:] - 1)]
         return m

@@ -1,15 +1,14 @@
 """The AXI4 writer."""
 
-from typing import Any
-
+from amaranth.build import Platform
 from amaranth.hdl import Cat, Module, Mux, ResetInserter, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out, connect, flipped
 
 from alignpool.hdl import layouts
-from alignpool.hdl.datapath.datapath import OUTPUT_SLACK
-from alignpool.hdl.lib.pipeline import assign, fired, flagged, registered
-from alignpool.hdl.lib.queues import LUT_RAM_DEPTH, Queue
+from alignpool.hdl.lib.pipeline import assign, delay, delay_with_reset, fired
+from alignpool.hdl.lib.queues import Queue
+from alignpool.hdl.lib.ram import LUT_RAM_DEPTH
 from alignpool.hdl.memory import axi
 from alignpool.hdl.memory.address_channel import AddressChannel
 from alignpool.hdl.memory.burst_planner import BurstPlanner
@@ -19,13 +18,26 @@ from alignpool.spec.config import Config
 class Writer(wiring.Component):
     """Writes `words` where `requests` say. Address and data never wait for each other's handshake.
 
-    A request's words must not depend on anything that the bus has yet to deliver, so a burst that has begun can
-    always end. A request outside the window raises `outside`, and neither it nor any later one reaches the bus.
-    It is `drained` when every request has had its response. `clear` empties the queues; the bus must be `quiet`.
+    Ports:
+        aw, w, b: AXI4.
+        address_high: bits 32 and up of every address.
+        window_first, window_last: the words that may be written.
+        partial_bytes: the bytes of a word that ends a pixel; 0 is all.
+        requests: up to `request_latency` cycles after `room`. A request's words must not depend on anything that the
+            bus has yet to deliver, so a burst that has begun can always end.
+        words: up to `word_latency` cycles after `room`.
+        room: there is space for both.
+        flush: no more requests will come.
+        job_reset: empties the queues. The bus must be `quiet`.
+        halt: no new burst may start.
+        beat, error: a pulse for each beat, and for each response that failed.
+        outside_window: a request was. Neither it nor any later one reaches the bus.
+        quiet: no burst is under way.
+        drained: every request has had its response.
     """
 
-    def __init__(self, config: Config) -> None:
-        self._config = config
+    def __init__(self, config: Config, *, request_latency: int, word_latency: int) -> None:
+        self._config, self._request_latency, self._word_latency = config, request_latency, word_latency
         bus = axi.memory_bus(config).members
         super().__init__(
             {
@@ -40,24 +52,28 @@ class Writer(wiring.Component):
                 "words": In(stream.Signature(layouts.output_word(config), always_ready=True)),
                 "room": Out(1),
                 "flush": In(1),
-                "clear": In(1),
+                "job_reset": In(1),
                 "halt": In(1),
                 "beat": Out(1),
                 "error": Out(1),
-                "outside": Out(1),
+                "outside_window": Out(1),
                 "quiet": Out(1),
                 "drained": Out(1),
             }
         )
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         config = self._config
-        planner = BurstPlanner(config, patience=2 * config.max_tile - 1, slack=3)
-        words = Queue(layouts.output_word(config), max(config.line_words, 4 * config.burst_words), slack=OUTPUT_SLACK)
-        lengths = Queue(range(config.burst_words), LUT_RAM_DEPTH, slack=2)
+        planner = BurstPlanner(config, patience=2 * config.max_tile - 1, producer_latency=1 + self._request_latency)
+        words = Queue(
+            layouts.output_word(config),
+            max(config.line_words, 4 * config.burst_words),
+            producer_latency=1 + self._word_latency,
+        )
+        lengths = Queue(range(config.burst_words), LUT_RAM_DEPTH, producer_latency=1)
         for name, unit in [("planner", planner), ("words", words), ("lengths", lengths)]:
-            m.submodules[name] = ResetInserter(self.clear)(unit)
+            m.submodules[name] = ResetInserter(self.job_reset)(unit)
         m.submodules.channel = channel = AddressChannel(config)
         connect(m, flipped(self.requests), planner.i)
         connect(m, flipped(self.words), words.i)
@@ -66,22 +82,23 @@ class Writer(wiring.Component):
         m.d.comb += planner.flush.eq(self.flush)
 
         # `halt` rises three cycles after the request, which is the soonest that it can leave the planner.
-        below = flagged(m, self.requests.valid & (self.requests.payload.address < self.window_first), "below")
-        requested, limit = flagged(m, self.requests.valid, "requested"), registered(m, self.window_last + 1, "limit")
-        strays = flagged(m, below | (requested & (planner.end > limit)), "strays")
-        m.d.sync += self.outside.eq(~self.clear & (self.outside | strays))
+        below = delay_with_reset(m, self.requests.valid & (self.requests.payload.address < self.window_first))
+        requested = delay_with_reset(m, self.requests.valid)
+        limit = delay(m, self.window_last + 1)
+        strays = delay_with_reset(m, below | (requested & (planner.end > limit)))
+        m.d.sync += self.outside_window.eq(~self.job_reset & (self.outside_window | strays))
 
-        halt = flagged(m, self.halt | strays | self.outside | ~lengths.room, "halt")
-        answered = flagged(m, self.b.valid, "answered")
+        halt = delay_with_reset(m, self.halt | strays | self.outside_window | ~lengths.room)
+        answered = delay_with_reset(m, self.b.valid)
         m.d.comb += assign(channel, address_high=self.address_high, halt=halt, answered=answered)
         m.d.comb += [channel.i.valid.eq(planner.o.valid), planner.o.ready.eq(channel.i.ready)]
         m.d.comb += channel.i.payload.burst.eq(planner.o.payload)
-        m.d.comb += assign(lengths.i, valid=fired(planner.o), payload=planner.o.payload.last_beat)
+        m.d.comb += assign(lengths.i, valid=fired(planner.o), payload=planner.o.payload.beats_minus_1)
 
         beat = Signal(range(config.burst_words))
         word = words.o.payload
         kept = Cat((self.partial_bytes == 0) | (self.partial_bytes > lane) for lane in range(config.lanes))
-        strobes = Mux(word.partial, registered(m, kept, "partial_strobes"), -1)
+        strobes = Mux(word.ends_pixel, delay(m, kept, name="partial_strobes"), -1)
         m.d.comb += assign(self.w.payload, data=word.lanes, strb=strobes, last=beat == lengths.o.payload)
         m.d.comb += [
             self.w.valid.eq(words.o.valid & lengths.o.valid),

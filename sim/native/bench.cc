@@ -89,6 +89,13 @@ struct Bench {
     pending.r &= !get(S(rvalid));
   }
 
+  // probes.h defines BREACHES, a message for each bit of the port.
+  void check_contracts() {
+    static const char *const breaches[] = {BREACHES};
+    const auto &broken = level(design.p_broken__contracts);
+    if (!broken.is_zero()) failure = breaches[broken.bits - 1 - broken.ctlz()];
+  }
+
   // probes.h defines PROBE_WORDS and PROBES, a PROBE for each port to record. Most builds have none.
   void record() {
     if (!PROBE_WORDS) return;
@@ -107,6 +114,7 @@ struct Bench {
       sample_register_port();
       irq = get(design.p_irq);
       idle = get(design.p_idle);
+      check_contracts();
       record();
     });
     if (irq && memory.writing()) failure = "irq is high before the last write response";

@@ -12,7 +12,7 @@ from amaranth.back import rtlil
 from amaranth.hdl import Array, Assert, Assume, ClockDomain, Cover, Fragment, Instance, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 
-from alignpool.hdl.lib.pipeline import flagged, registered
+from alignpool.hdl.lib.pipeline import delay, delay_with_reset
 from alignpool.hdl.lib.ram import Ram
 
 SCRIPT = """\
@@ -58,7 +58,7 @@ def _least_ram(self, platform):
     word = words[self.read_address]
     if self._clocked:
         collides = self.write_enable & (self.write_address == self.read_address)
-        word = registered(m, Mux(collides, anything(m, width), word), "read", when=self.read_enable)
+        word = delay(m, Mux(collides, anything(m, width), word), enable=self.read_enable)
     m.d.comb += self.read_data.eq(word)
     return m
 
@@ -110,10 +110,10 @@ class Proof:
 
     def was(self, condition, cycles=1):
         """Whether it held that many cycles ago, with no reset since."""
-        return flagged(self.m, condition, "was", cycles=cycles)
+        return delay_with_reset(self.m, condition, cycles=cycles, name="was")
 
     def stable(self, value):
-        return Value.cast(value) == registered(self.m, Value.cast(value), "past")
+        return Value.cast(value) == delay(self.m, Value.cast(value), name="past")
 
     def count(self, up, down=0, *, bits=4):
         """The events so far, modulo 2**bits."""

@@ -37,11 +37,11 @@ def test_no_burst_crosses_4_kib(tmp_path, config):
     """Unbounded, for any requests at any rate."""
     proof = Proof(planner := BurstPlanner(config, patience=2, slack=3))
     burst, page = planner.o.payload, AXI_PAGE_BYTES // config.lanes
-    last = (burst.address % page) + burst.last_beat
+    last = (burst.address % page) + burst.beats_minus_1
     proof.always(last < page, planner.o.valid)
     inside = proof.inside[planner]
     proof.always(inside.first <= inside.last, inside.is_open)
-    proof.cover(fired(planner.o) & (last == page - 1) & (burst.last_beat >= config.max_tile - 1))
+    proof.cover(fired(planner.o) & (last == page - 1) & (burst.beats_minus_1 >= config.max_tile - 1))
     proof.run(tmp_path, depth=2, cover_depth=8)
 
 

@@ -7,7 +7,7 @@ import pytest
 from amaranth.hdl import Const
 
 from alignpool.hdl.lib.pipeline import fired
-from alignpool.hdl.lib.queues import LUT_RAM_DEPTH, Queue, Ring, Skid
+from alignpool.hdl.lib.queues import LUT_RAM_DEPTH, Queue, SkidBuffer, WordFifo
 from tests.formal.proof import Proof
 
 pytestmark = pytest.mark.slow
@@ -20,7 +20,7 @@ def numbered(proof, port, bits):
 
 
 def test_skid(tmp_path):
-    proof = Proof(skid := Skid(3))
+    proof = Proof(skid := SkidBuffer(3))
     sent, received = numbered(proof, skid.i, 3), proof.count(fired(skid.o), bits=3)
     proof.always(proof.holds(skid.o))
     proof.always(skid.o.payload == received, skid.o.valid)
@@ -72,10 +72,10 @@ def test_queue(tmp_path, depth):
 
 
 def test_ring(tmp_path):
-    proof = Proof(ring := Ring(4, 8, slack=2))
+    proof = Proof(ring := WordFifo(4, 8, slack=2))
     first, level = stored_words(proof, ring, 8, slack=2)
     proof.assume(ring.o.available, ring.o.take)
-    due = proof.was(ring.o.take, Ring.LATENCY)
+    due = proof.was(ring.o.take, WordFifo.LATENCY)
     received = proof.count(due)
     proof.always(ring.o.data == received, due)
     proof.always(first == (received + due + proof.was(ring.o.take))[:4])
@@ -84,7 +84,7 @@ def test_ring(tmp_path):
 
 
 def test_a_false_claim_is_refuted(tmp_path):
-    proof = Proof(skid := Skid(3))
+    proof = Proof(skid := SkidBuffer(3))
     proof.always(skid.i.ready)
     proof.cover(skid.o.valid)
     with pytest.raises(AssertionError, match="failed assertion"):

@@ -1,12 +1,17 @@
 """Helpers for running one unit in Amaranth's simulator."""
 
+import itertools
 from operator import attrgetter
 
 from amaranth.hdl import Fragment, Module
 from amaranth.sim import Simulator
 
-from alignpool.spec import bitfields
+from alignpool.hdl import layouts
+from alignpool.spec import bitfields, modes
+from alignpool.spec.config import Config
 from alignpool.spec.descriptor import Job
+
+DEFAULT = Config()
 
 
 def simulate(unit, testbench):
@@ -23,9 +28,14 @@ def drive(ctx, target, **values):
         ctx.set(getattr(target, name), value)
 
 
-def drive_job(ctx, port, job):
+def drive_job(ctx, port, job, config=DEFAULT):
+    """Sets what the job decoder would give."""
     for field in bitfields.fields(Job):
         ctx.set(attrgetter(field.path)(port), int(attrgetter(field.path)(job)))
+    for name in layouts.JOB_MODES:
+        ctx.set(getattr(port.mode, name), bool(getattr(modes, name)(job)))
+    for axis, name in itertools.product(modes.AXES, layouts.AXIS_MODES):
+        ctx.set(attrgetter(f"{axis}.{name}")(port.mode), bool(getattr(modes, name)(job, axis, config)))
 
 
 async def expect_pipeline(ctx, cycles, latency, observe):

@@ -12,7 +12,7 @@ from alignpool.cli import main
 from alignpool.hdl.board import top
 from alignpool.hdl.board.clocking import drive_clock
 from alignpool.hdl.boxes.reciprocal_rom import look_up
-from alignpool.hdl.lib.pipeline import registered
+from alignpool.hdl.lib.pipeline import delay
 from alignpool.spec.boards import BOARDS
 from alignpool.support.tools import BuildError
 from alignpool.synth.boards import TARGETS, BoardBuild
@@ -89,8 +89,8 @@ def test_a_design_that_misses_its_clock_names_the_path(empty_cache):
 
 def test_the_miscompiled_ice40_multiplier_stops_the_build():
     def twice_registered(m, counter):
-        a, b = registered(m, counter[:16], "a"), registered(m, counter[16:32], "b")
-        return registered(m, a * b, "product", cycles=2)
+        a, b = delay(m, counter[:16], name="a"), delay(m, counter[16:32], name="b")
+        return delay(m, a * b, cycles=2, name="product")
 
     with pytest.raises(BuildError, match=r"yosys failed.*Driver-driver"):
         BoardBuild(ICEBREAKER, Blinker(ICEBREAKER, twice_registered))

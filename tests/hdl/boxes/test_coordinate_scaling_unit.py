@@ -30,10 +30,10 @@ async def check_box(ctx, unit, rng, job, words):
     assert (box.bad, box.skip) == (expected.bad, expected.skip)
     assert box.skip or box.blank == expected.blank
     if not (box.skip or box.blank):
-        assert box.image * CONFIG.lanes == expected.image * job.source.item_stride
+        assert box.image_offset * CONFIG.lanes == expected.image * job.source.item_stride
         for got, grid in [(box.y, expected.y), (box.x, expected.x)]:
             assert (got.origin, got.step, got.extent) == (grid.origin, grid.step, grid.extent)
-            assert got.last_sample + 1 == grid.samples
+            assert got.samples_minus_1 + 1 == grid.samples
     ctx.set(unit.o.ready, 1)
     assert ctx.get(unit.box.release)
     await ctx.tick()

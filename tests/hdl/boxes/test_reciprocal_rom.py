@@ -13,9 +13,9 @@ def test_every_entry_is_the_nearest_to_its_reciprocal(fraction):
 
     async def bench(ctx):
         for count in range(1, 257):
-            ctx.set(rom.last_count, count - 1)
+            ctx.set(rom.count_minus_1, count - 1)
             await ctx.tick()
-            select = ctx.get(shift_select(rom.last_count))
+            select = ctx.get(shift_select(rom.count_minus_1))
             assert select.bit_count() == 1
             exact = Fraction(2**fraction * select**2, count)
             assert 2**fraction <= exact < 4 * 2**fraction

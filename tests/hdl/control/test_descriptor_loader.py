@@ -31,7 +31,7 @@ def test_it_holds_the_descriptor_and_judges_it_as_the_model_does(config):
                 drive(ctx, loader.bus.data, valid=1, payload=int.from_bytes(word, "little"))
             if ctx.get(loader.bus.burst.valid & loader.bus.burst.ready):
                 burst = ctx.get(loader.bus.burst.payload)
-                owed += range(burst.address, burst.address + burst.last_beat + 1)
+                owed += range(burst.address, burst.address + burst.beats_minus_1 + 1)
             await ctx.tick()
             if ctx.get(loader.legal | loader.illegal):
                 assert not owed
@@ -55,7 +55,9 @@ def test_it_holds_the_descriptor_and_judges_it_as_the_model_does(config):
                 job = Job.from_bytes(descriptor)
                 for field in bitfields.fields(Job):
                     if job.kind != Kind.WINDOW or field.offset < legality.BOXES_OFFSET:
-                        assert ctx.get(attrgetter(field.path)(loader.job)) == attrgetter(field.path)(job), field.path
+                        assert ctx.get(attrgetter(field.path)(loader.descriptor)) == attrgetter(field.path)(job), (
+                            field.path
+                        )
         assert verdicts == {0, 1}
 
     simulate(ResetInserter(reset)(loader), bench)

@@ -18,7 +18,7 @@ def test_each_cycle_equals_the_model(fraction):
                 cells = rng.choice(np.int32([0, 1, 255 << fraction]), (3, 4))
             load, pair = chance(rng), chance(rng, 0.8)
             weight = int(rng.choice([0, 1, 2**14 - 1, *rng.integers(2**14, size=4)]))
-            drive(ctx, mac, cells=cells.tolist(), load=load, pair=pair, weight=weight)
+            drive(ctx, mac, cells=cells.tolist(), load=load, two_cells=pair, weight=weight)
             high, low = cells[:2] if load else cells[1:]
             yield interpolate(low, high, np.int32(weight * pair), fraction).tolist()
 

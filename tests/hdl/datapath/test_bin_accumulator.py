@@ -12,7 +12,10 @@ from tests.hdl.jobs import chance
 @pytest.mark.parametrize("average", [False, True])
 @pytest.mark.parametrize(("depth", "slots"), [(16, 1), (16, 3), (512, BLOCK_RAM_LOOP)])
 def test_each_cycle_equals_the_model_under_random_gaps(depth, slots, average):
-    rng, unit = np.random.default_rng(slots), BinAccumulator(2, 21, 26, depth, slice(0, 18))
+    rng, unit = (
+        np.random.default_rng(slots),
+        BinAccumulator(2, sample_bits=21, total_bits=26, slots=depth, compared=slice(0, 18)),
+    )
 
     def cycles(ctx):
         ctx.set(unit.average, average)
@@ -28,6 +31,7 @@ def test_each_cycle_equals_the_model_under_random_gaps(depth, slots, average):
                 ctx.set(unit.i.payload.lanes, samples[index, slot].tolist())
                 ctx.set(unit.i.valid, 1)
                 yield totals[slot].tolist() if last else None
+        ctx.set(unit.i.valid, 0)
 
     async def bench(ctx):
         def observe():

@@ -17,7 +17,7 @@ def test_each_slot_keeps_its_own_words(depth):
         for cycle in range(200):
             slot = (depth - 1 - cycle % (history.latency + 1)) if chance(rng, 0.8) else cycle % 3
             word, note, load = rng.integers(1 << 18, size=4), between(rng, 0, 255), chance(rng, 0.7)
-            drive(ctx, history, load=load, slot=slot, word=word.tolist(), note=note)
+            drive(ctx, history, valid=1, load=load, slot=slot, word=word.tolist(), sideband=note)
             cells = np.vstack([word, words[slot]])
             if load:
                 words[slot], notes[slot] = cells[:-1] & masks, note
@@ -25,7 +25,7 @@ def test_each_slot_keeps_its_own_words(depth):
 
     async def bench(ctx):
         def observe():
-            return [list(cell) for cell in ctx.get(history.cells)], ctx.get(history.newest_note)
+            return [list(cell) for cell in ctx.get(history.cells)], ctx.get(history.newest_sideband)
 
         await expect_pipeline(ctx, cycles(ctx), history.latency, observe)
 

@@ -17,9 +17,9 @@ def test_each_cycle_equals_the_model(width, taps, average):
             codes = rng.choice([0, 255, *rng.integers(256, size=6)], (taps, 4)) << (width - 8)
             cells = codes + average * rng.integers(1 << (width - 8), size=(taps, 4))
             newest = int(chance(rng, 0.3))
-            last_tap = between(rng, 0, taps - 1 - newest)
-            drive(ctx, window, cells=cells.tolist(), load=not newest, last_tap=last_tap, average=average)
-            yield reduce_windows(cells, np.array([newest]), np.array([newest + last_tap]), average)[0].tolist()
+            taps_minus_1 = between(rng, 0, taps - 1 - newest)
+            drive(ctx, window, cells=cells.tolist(), load=not newest, taps_minus_1=taps_minus_1, average=average)
+            yield reduce_windows(cells, np.array([newest]), np.array([newest + taps_minus_1]), average)[0].tolist()
 
     async def bench(ctx):
         await expect_pipeline(ctx, cycles(ctx), window.latency, lambda: list(ctx.get(window.samples)))

@@ -32,7 +32,7 @@ def test_each_cycle_equals_the_model_under_random_gaps(config, rounding):
     def cycles(ctx, job):
         bins = [random_bin(rng, config) for _ in range(30 + unit.LEAD)]
         for index, (count_y, count_x, _) in enumerate(bins):
-            drive(ctx, unit, last_y=count_y - 1, last_x=count_x - 1, partial=index % 3 == 0)
+            drive(ctx, unit, count_y_minus_1=count_y - 1, count_x_minus_1=count_x - 1, ends_pixel=index % 3 == 0)
             valid = index >= unit.LEAD and chance(rng, 0.85)
             count_y, count_x, sums = bins[index - unit.LEAD]
             ctx.set(unit.i.valid, valid)
@@ -44,7 +44,7 @@ def test_each_cycle_equals_the_model_under_random_gaps(config, rounding):
     async def bench(ctx):
         def observe():
             word = ctx.get(unit.o.payload)
-            return (list(word.lanes), word.partial) if ctx.get(unit.o.valid) else None
+            return (list(word.lanes), word.ends_pixel) if ctx.get(unit.o.valid) else None
 
         for index in range(12 if rounding == Rounding.RESCALE else 5):
             job = replace(random_job(rng, config, Kind.WINDOW)[0], rounding=rounding, coarse=index % 3 == 2)

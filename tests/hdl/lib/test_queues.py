@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from alignpool.hdl.lib.queues import Queue, Ring, Skid
+from alignpool.hdl.lib.queues import Queue, SkidBuffer, WordFifo
 from tests.hdl.bench import drive, simulate
 from tests.hdl.jobs import chance
 
@@ -24,7 +24,7 @@ class LateProducer:
 
 @pytest.mark.parametrize("depth", [16, 32])
 def test_a_queue_keeps_every_word_in_order(depth):
-    rng, queue = np.random.default_rng(depth), Queue(12, depth, slack=SLACK)
+    rng, queue = np.random.default_rng(depth), Queue(12, depth, producer_latency=SLACK)
 
     async def bench(ctx):
         producer, received = LateProducer(queue), 0
@@ -42,7 +42,7 @@ def test_a_queue_keeps_every_word_in_order(depth):
 
 
 def test_a_ring_gives_each_word_at_a_fixed_latency():
-    rng, ring = np.random.default_rng(0), Ring(12, 32, slack=SLACK)
+    rng, ring = np.random.default_rng(0), WordFifo(12, 32, producer_latency=SLACK)
 
     async def bench(ctx):
         producer, received, takes = LateProducer(ring), 0, [0] * ring.LATENCY
@@ -61,7 +61,7 @@ def test_a_ring_gives_each_word_at_a_fixed_latency():
 
 
 def test_a_skid_loses_no_word_and_no_cycle():
-    rng, skid = np.random.default_rng(0), Skid(12)
+    rng, skid = np.random.default_rng(0), SkidBuffer(12)
 
     async def bench(ctx):
         sent = received = 0

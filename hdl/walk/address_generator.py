@@ -1,0 +1,60 @@
+"""From a pixel's row and column to its address."""
+
+from amaranth.build import Platform
+from amaranth.hdl import Module
+from amaranth.lib import stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from alignpool.hdl import layouts
+from alignpool.hdl.lib.contracts import require_steady
+from alignpool.hdl.lib.multiplier import MULTIPLY_LATENCY, multiply
+from alignpool.hdl.lib.pipeline import assign, delay, delay_with_reset, flow
+from alignpool.spec.config import Config
+
+
+class AddressGenerator(wiring.Component):
+    """base + row × row stride + column × pixel stride, for a pixel a cycle.
+
+    Ports:
+        job: the running job.
+        base: the address of the tile in pixel (0, 0). It must hold for `MULTIPLY_LATENCY` cycles after a pixel.
+        i: a pixel, and the length of its tile.
+        o: the request to read that tile, `LATENCY` cycles later.
+    """
+
+    LATENCY = MULTIPLY_LATENCY + 2
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        super().__init__(
+            {
+                "job": In(layouts.job_signature()),
+                "base": In(config.word_address_bits),
+                "i": In(flow(row=config.size_bits, column=config.size_bits, words_minus_1=config.tile_bits)),
+                "o": Out(stream.Signature(layouts.request(config), always_ready=True)),
+            }
+        )
+
+    def elaborate(self, platform: Platform | None) -> Module:
+        m = Module()
+        config, pixel, bits = self._config, self.i.payload, self._config.word_address_bits
+        row_stride = self.job.source.row_stride[config.lane_bits : config.offset_bits]
+        pixel_stride = self.job.source.pixel_stride[config.lane_bits : config.offset_bits][: config.pixel_stride_bits]
+
+        # Cycles 0 and 1. A row stride is wider than a multiplier, so it goes in two parts.
+        split = config.pixel_stride_bits if config.roi or config.rescale else len(row_stride)
+        row_low = multiply(m, pixel.row, row_stride[:split])
+        row_high = multiply(m, pixel.row, row_stride[split:])
+        column_offset = multiply(m, pixel.column, pixel_stride)
+        # Cycle 2.
+        row_offset = delay(m, (row_low + row_high.shift_left(split))[:bits])
+        column_address = delay(m, (self.base + column_offset)[:bits])
+        # Cycle 3.
+        address = delay(m, (row_offset + column_address)[:bits])
+        words_minus_1 = delay(m, pixel.words_minus_1, cycles=self.LATENCY)
+        multiplied = delay_with_reset(m, self.i.valid, cycles=MULTIPLY_LATENCY)
+        valid = delay_with_reset(m, multiplied, cycles=self.LATENCY - MULTIPLY_LATENCY)
+        m.d.comb += [self.o.valid.eq(valid), *assign(self.o.payload, address=address, words_minus_1=words_minus_1)]
+
+        require_steady(m, "a sweep's base address stays until its last pixel has used it", self.base, given=multiplied)
+        return m

@@ -1,0 +1,43 @@
+"""What keeps the RTL readable: every port is documented, and every signal has the one name that the source gives it."""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+from amaranth.lib import wiring
+
+from alignpool.hdl.block import Block
+from alignpool.sim.netlist import Design
+from alignpool.spec.config import Config
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def design():
+    return Design(Block(Config()))
+
+
+def test_each_component_lists_exactly_its_ports(design):
+    origins = [origin for fragment in design.fragments.values() for origin in fragment.origins or ()]
+    components = [origin for origin in origins if type(origin).__module__.startswith("alignpool")]
+    for component in components:
+        if isinstance(component, wiring.Component):
+            lines = re.findall(r"^\s+(\w+(?:, \w+)*):", component.__doc__.partition("Ports:")[2], re.MULTILINE)
+            assert set(", ".join(lines).split(", ")) == set(component.signature.members), type(component)
+
+
+def test_no_signal_is_unnamed(design):
+    assert not [name for name, signal in design.signals() if "unnamed" in name or signal.name.startswith("$")]
+
+
+def test_a_variable_is_the_name_of_its_signal():
+    for path in ROOT.glob("hdl/**/*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            match node:
+                case ast.Assign(targets=[ast.Name(id=variable)], value=ast.Call(keywords=keywords)):
+                    for name in (keyword.value for keyword in keywords if keyword.arg == "name"):
+                        text = name.values[0] if isinstance(name, ast.JoinedStr) else name
+                        if isinstance(text, ast.Constant):
+                            assert text.value.rstrip("_") == variable, f"{path.name}:{node.lineno}"
