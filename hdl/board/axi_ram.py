@@ -63,7 +63,9 @@ class AxiRam(wiring.Component):
             write_address=delay(m, write_word, cycles=distance, name="write_word"),
             write_data=delay(m, write_data, cycles=distance, name="write_data"),
             strobes=delay(m, strobes, cycles=distance, name="strobes"),
-            read_address=delay(m, Mux(host.start, host_word, read_word), cycles=distance, enable=advance, name="read_word"),
+            read_address=delay(
+                m, Mux(host.start, host_word, read_word), cycles=distance, enable=advance, name="read_word"
+            ),
         )
 
         # The storage's output does not hold while `r` waits. Synthesis drops this copy if `r` never does.
