@@ -16,12 +16,13 @@ for source in wheels/*.whl "git+file://$checkout"; do
   venv/bin/pip uninstall -qy alignpool 2>/dev/null
   venv/bin/pip install -q "$source"
   site=$(venv/bin/python -c "import alignpool; print(alignpool.__path__[0])")
-  git -C "$checkout" ls-files src/alignpool golden hdl sim synth | sed 's|^src/alignpool/||' | while read -r file; do
+  git -C "$checkout" ls-files src/alignpool driver golden hdl sim synth | sed 's|^src/alignpool/||' | while read -r file; do
     [ -e "$site/$file" ] || { echo "$file is missing from $source" >&2; exit 1; }
   done
   rm -rf demo.png ip
   venv/bin/alignpool demo
   venv/bin/alignpool export -o ip
+  venv/bin/python "$checkout/examples/amaranth_design.py"
   venv/bin/alignpool synth --core pool
-  test -s demo.png -a -s ip/alignpool.v
+  test -s demo.png -a -s ip/alignpool.v -a -s ip/rtl/alignpool_ram.v -a -s ip/driver/alignpool_barrier.h
 done

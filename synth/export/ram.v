@@ -1,8 +1,8 @@
 // Every RAM of the block is an instance of this module: one write port and one read port on one clock.
-// To use memory macros, define ALIGNPOOL_EXTERNAL_RAM and supply a module with the same name and ports.
+// To use memory macros, define ${PREFIX}_EXTERNAL_RAM and supply a module with the same name and ports.
 // The block needs no initial contents, and ignores a clocked read of the word that the same edge writes.
-`ifndef ALIGNPOOL_EXTERNAL_RAM
-module alignpool_ram #(
+`ifndef ${PREFIX}_EXTERNAL_RAM
+module ${prefix}_ram #(
     parameter WIDTH = 8,
     parameter ADDRESS_BITS = 4,
     parameter [0:0] CLOCKED = 1'b1  // read_data follows an enabled clock edge and then holds; else it is combinational

@@ -1,40 +1,38 @@
 """The top module: the block's streams as the conventional AXI pins."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from amaranth.hdl import Shape
+from amaranth.hdl import ClockDomain, Module, Value
 from amaranth.lib import data, wiring
-
-TOP = "alignpool"
-INNER = f"{TOP}_block"
+from amaranth.lib.wiring import In
 
 
-class Pin(NamedTuple):
-    name: str
-    width: int
-    output: bool
-
-    @property
-    def declaration(self) -> str:
-        bits = f"[{self.width - 1}:0]" if self.width > 1 else ""
-        return f"{'output' if self.output else 'input':6} wire {bits:7} {self.name}"
+def _pins(block: wiring.Component) -> Iterator[tuple[str, wiring.Flow, Value]]:
+    """`m_axi.ar.payload.addr` is `m_axi_araddr`, and `m_axi.ar.valid` is `m_axi_arvalid`."""
+    for path, member, port in block.signature.flatten(block):
+        channel = f"{path[0]}_{path[1]}" if path[1:] else ""
+        is_struct = isinstance(member.shape, data.StructLayout)
+        fields = {name: port[name] for name in member.shape.members} if is_struct else {path[-1]: port}
+        yield from ((channel + name, member.flow, Value.cast(value)) for name, value in fields.items())
 
 
-def _ports(block: wiring.Component) -> Iterator[tuple[str, list[Pin]]]:
-    """Each port of the block, with the pins that make it up from bit 0."""
-    for path, member, _ in block.signature.flatten(block):
-        prefix = f"{path[0]}_{path[1]}" if path[1:] else ""
-        shapes = member.shape.members if isinstance(member.shape, data.StructLayout) else {path[-1]: member.shape}
-        output = member.flow == wiring.Out
-        yield "__".join(path), [Pin(prefix + name, Shape.cast(shape).width, output) for name, shape in shapes.items()]
+class Top(wiring.Component):
+    """int8 RoiAlign and pooling: registers on `s_axi_*` (AXI4-Lite), and memory on `m_axi_*` (AXI4).
 
+    Everything runs on the rising edge of `aclk`. `aresetn` is synchronous and active low.
+    """
 
-def top_module(block: wiring.Component) -> str:
-    pins, links = [Pin("aclk", 1, False), Pin("aresetn", 1, False)], [".clk(aclk)", ".rst(~aresetn)"]
-    for port, parts in _ports(block):
-        pins += parts
-        names = ", ".join(pin.name for pin in reversed(parts))
-        links.append(f".{port}({{{names}}})" if parts[1:] else f".{port}({names})")
-    declarations, connections = ",\n    ".join(pin.declaration for pin in pins), ",\n      ".join(links)
-    return f"module {TOP} (\n    {declarations}\n);\n  {INNER} block (\n      {connections}\n  );\nendmodule\n"
+    def __init__(self, block: wiring.Component) -> None:
+        self._block = block
+        pins = {name: flow(len(value)) for name, flow, value in _pins(block)}
+        super().__init__({"aclk": In(1), "aresetn": In(1), **pins})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.block = self._block
+        m.domains.sync = sync = ClockDomain()
+        m.d.comb += [sync.clk.eq(self.aclk), sync.rst.eq(~self.aresetn)]
+        for name, flow, value in _pins(self._block):
+            pin = getattr(self, name)
+            m.d.comb += value.eq(pin) if flow == In else pin.eq(value)
+        return m

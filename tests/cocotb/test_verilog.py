@@ -6,8 +6,8 @@ import pytest
 from cocotb_tools.check_results import get_results
 from cocotb_tools.runner import get_runner
 
-from alignpool.synth.export.folder import RTL, export
-from alignpool.synth.export.top import TOP
+from alignpool.synth.export.folder import export
+from alignpool.synth.export.names import DEFAULT_PREFIX as TOP
 from tests.export.builds import BUILDS
 
 SCENARIOS = 5
@@ -21,7 +21,8 @@ def simulate(tmp_path, monkeypatch):
     def run(build, *, seed=0, jobs=0, only=None):
         export(BUILDS[build], tmp_path)
         runner = get_runner("icarus")
-        runner.build(sources=[tmp_path / RTL], hdl_toplevel=TOP, build_dir=tmp_path, timescale=("1ns", "1ns"))
+        sources = sorted(tmp_path.glob("rtl/*.v"))
+        runner.build(sources=sources, hdl_toplevel=TOP, build_dir=tmp_path, timescale=("1ns", "1ns"))
         settings = {"ALIGNPOOL_BUILD": build, "ALIGNPOOL_SEED": str(seed), "ALIGNPOOL_JOBS": str(jobs)}
         # cocotb would otherwise rewrite the assertions of every module that is imported.
         settings["COCOTB_REWRITE_ASSERTION_FILES"] = "scenarios.py soc.py"

@@ -2,11 +2,13 @@
 
 import argparse
 import dataclasses
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
 from alignpool.spec import config
 from alignpool.spec.config import Config
+from alignpool.synth.export.names import DEFAULT_PREFIX
 
 PRESETS: dict[str, Callable[..., Config]] = {"block": Config, "pool": config.pooling_engine, "small": config.small}
 OPTIONS = {
@@ -30,6 +32,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="block",
         help="every operator (the default), pooling only, or pooling cut down to small maps, addresses and bursts",
     )
+    parser.add_argument(
+        "--prefix",
+        default=DEFAULT_PREFIX,
+        metavar="NAME",
+        help="the top module's name, which starts the name of every module, macro and file (default: %(default)s)",
+    )
     for name, text in OPTIONS.items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=number, metavar="N", help=text)
 
@@ -39,4 +47,7 @@ def run(args: argparse.Namespace) -> None:
 
     chosen = {name: getattr(args, name) for name in OPTIONS if getattr(args, name) is not None}
     build = dataclasses.replace(PRESETS[args.preset](lanes=args.lanes), **chosen)
-    print(*export(build, args.output), sep="\n")
+    files = export(build, args.output, args.prefix)
+    print(*(path for path in files if path.parent == args.output), sep="\n")
+    for folder, count in Counter(path.parent for path in files if path.parent != args.output).items():
+        print(f"{folder}/ ({count} files)")

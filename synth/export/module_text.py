@@ -1,0 +1,56 @@
+"""The layout of one module: its comment, ports, declarations, statements and instances."""
+
+import textwrap
+from collections.abc import Iterable, Iterator
+
+from alignpool.synth.export.cells import Cell
+from alignpool.synth.export.netlist import Net, Netlist
+from alignpool.synth.export.units import Port, Unit
+
+COLUMNS = 120
+
+
+def comment(text: str) -> str:
+    return "".join(f"// {line}".rstrip() + "\n" for line in text.splitlines())
+
+
+def _declaration(net: Net, end: str) -> str:
+    bits = f"[{len(net.bits) - 1}:0]" if net.bits[1:] else ""
+    values = ", ".join(f"{code} {label}" for code, label in sorted(net.values.items()))
+    return f"{'reg' if net.register else 'wire':4} {bits:7} {net.name}{end}" + f"  // {values}" * bool(values)
+
+
+def _statement(text: str, indent: str = "  ") -> str:
+    """On one line if it fits; otherwise broken at its newlines, and then wherever it must be."""
+    if len(line := indent + text.replace("\n", " ")) <= COLUMNS:
+        return line
+    deeper = indent + "    "
+    return "\n".join(
+        textwrap.fill(part, COLUMNS, initial_indent=deeper if index else indent, subsequent_indent=deeper + " ")
+        for index, part in enumerate(text.splitlines())
+    )
+
+
+def _instance(name: str, cell: Cell, pins: dict[str, str]) -> str:
+    # Yosys gives a parameter as a string of bits, and 32 of them for a plain number.
+    numbers = {key: f"1'b{bits}" if len(bits) == 1 else int(bits, 2) for key, bits in cell["parameters"].items()}
+    values = (f".{key}({number})" for key, number in numbers.items())
+    parameters = f" #({', '.join(values)})" * bool(cell["parameters"])
+    connections = ",\n".join(_statement(f".{pin}({value})", "      ") for pin, value in pins.items())
+    return f"  {cell['type']}{parameters} {name} (\n{connections}\n  );"
+
+
+def _paragraphs(netlist: Netlist) -> Iterator[Iterable[str]]:
+    yield (f"  {_declaration(net, ';')}" for net in netlist.nets if net is not netlist.ports.get(net.name))
+    yield (_statement(statement) for net in netlist.nets for statement in net.statements)
+    yield from ([_instance(*instance)] for instance in netlist.instances.values())
+
+
+def module_text(unit: Unit, ports: list[Port], netlist: Netlist) -> str:
+    instances = textwrap.fill(f"Instances: {', '.join(unit.paths)}", COLUMNS - 3) if any(unit.paths) else ""
+    pins = ""
+    for port in ports:
+        declaration = _declaration(netlist.ports[port.name], "," * (port != ports[-1]))
+        pins += f"    {'output' if port.output else 'input':6} {declaration}\n"
+    body = "\n\n".join(filter(None, map("\n".join, _paragraphs(netlist))))
+    return comment(f"{unit.doc}\n\n{instances}".strip()) + f"module {unit.name} (\n{pins});\n{body}\nendmodule\n"

@@ -1,0 +1,57 @@
+"""Verilog identifiers: plain, legal and distinct."""
+
+import re
+
+from alignpool.spec.errors import InputError
+
+DEFAULT_PREFIX = "alignpool"
+
+# SystemVerilog's words too, since many tools read every file as SystemVerilog.
+_KEYWORDS = """
+accept_on alias always always_comb always_ff always_latch and assert assign assume automatic before begin bind bins
+binsof bit bool break buf bufif0 bufif1 byte case casex casez cell chandle checker class clocking cmos config const
+constraint context continue cover covergroup coverpoint cross deassign default defparam design disable dist do edge
+else end endcase endchecker endclass endclocking endconfig endfunction endgenerate endgroup endinterface endmodule
+endpackage endprimitive endprogram endproperty endsequence endspecify endtable endtask enum event eventually expect
+export extends extern final first_match for force foreach forever fork forkjoin function generate genvar global highz0
+highz1 if iff ifnone ignore_bins illegal_bins implements implies import incdir include initial inout input inside
+instance int integer interconnect interface intersect join join_any join_none large let liblist library local
+localparam logic longint macromodule mailbox matches medium modport module nand negedge nettype new nexttime nmos nor
+noshowcancelled not notif0 notif1 null or output package packed parameter pmos posedge primitive priority process
+program property protected pull0 pull1 pulldown pullup pulsestyle_ondetect pulsestyle_onevent pure rand randc randcase
+randsequence rcmos real realtime ref reg reject_on release repeat restrict return rnmos rpmos rtran rtranif0 rtranif1
+s_always s_eventually s_nexttime s_until s_until_with scalared semaphore sequence shortint shortreal showcancelled
+signed small soft solve specify specparam static string strong strong0 strong1 struct super supply0 supply1
+sync_accept_on sync_reject_on table tagged task this throughout time timeprecision timeunit tran tranif0 tranif1 tri
+tri0 tri1 triand trior trireg type typedef union unique unique0 unsigned until until_with untyped use uwire var
+vectored virtual void wait wait_order wand weak weak0 weak1 while wildcard wire with within wone wor wreal xnor xor
+"""
+KEYWORDS = frozenset(_KEYWORDS.split())
+
+
+def check_prefix(prefix: str) -> None:
+    """Lower case only, so that two prefixes differ in their macros and on every file system as well."""
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,63}", prefix) or prefix in KEYWORDS:
+        raise InputError(
+            f"prefix is {prefix!r}; it must be up to 64 lower-case letters, digits and underscores, "
+            "start with a letter, and be no Verilog keyword"
+        )
+
+
+class Scope:
+    """The names of one module, or of all modules."""
+
+    def __init__(self, *taken: str) -> None:
+        self._taken = set(taken)
+
+    def add(self, wanted: str) -> str:
+        """`o.payload.last` is `o_payload_last`, the keyword `end` is `end_`, and a second `word` is `word_2`."""
+        stem = re.sub(r"[\W_]+", "_", wanted, flags=re.ASCII).strip("_")
+        if not stem[:1].isalpha():
+            stem = f"n{stem}"
+        name, count = stem + "_" * (stem in KEYWORDS), 1
+        while name in self._taken:
+            count += 1
+            name = f"{stem}_{count}"
+        self._taken.add(name)
+        return name
