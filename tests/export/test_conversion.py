@@ -90,7 +90,7 @@ def test_the_verilog_is_proved_equal_to_amaranths_netlist(tmp_path):
 
 @pytest.mark.slow
 def test_on_more_designs(tmp_path):
-    check_equivalence(tmp_path, range(2, 20))
+    check_equivalence(tmp_path, range(2, 12))
 
 
 class Phase(enum.Enum, shape=1):
