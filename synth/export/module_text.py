@@ -8,10 +8,13 @@ from alignpool.synth.export.netlist import Net, Netlist
 from alignpool.synth.export.units import Port, Unit
 
 COLUMNS = 120
+_ASCII = str.maketrans({"×": "*", "−": "-", "–": "-", "≤": "<=", "≥": ">=", "±": "+/-", "→": "->", "…": "..."})
 
 
-def comment(text: str) -> str:
-    return "".join(f"// {line}".rstrip() + "\n" for line in text.splitlines())
+def _comment(text: str) -> str:
+    """In ASCII, which is all that some tools read."""
+    plain = text.translate(_ASCII).encode("ascii", "replace").decode()
+    return "".join(f"// {line}".rstrip() + "\n" for line in plain.splitlines())
 
 
 def _declaration(net: Net, end: str) -> str:
@@ -53,4 +56,4 @@ def module_text(unit: Unit, ports: list[Port], netlist: Netlist) -> str:
         declaration = _declaration(netlist.ports[port.name], "," * (port != ports[-1]))
         pins += f"    {'output' if port.output else 'input':6} {declaration}\n"
     body = "\n\n".join(filter(None, map("\n".join, _paragraphs(netlist))))
-    return comment(f"{unit.doc}\n\n{instances}".strip()) + f"module {unit.name} (\n{pins});\n{body}\nendmodule\n"
+    return _comment(f"{unit.doc}\n\n{instances}".strip()) + f"module {unit.name} (\n{pins});\n{body}\nendmodule\n"

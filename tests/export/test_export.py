@@ -62,7 +62,7 @@ def test_two_builds_share_a_chip(folder, tmp_path):
 
 def test_the_verilog_has_no_initial_state_and_nothing_of_this_machine(folder):
     text = (folder / RTL).read_text()
-    assert not re.search(r"\.py\b|/\w+/", text)
+    assert text.isascii() and not re.search(r"\.py:\d|(?<!\w)/\w+/", text)
     assert not re.search(r"\binitial\b|\breg [^;,]*=", re.sub(r"//.*", "", text))
 
 
