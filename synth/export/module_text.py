@@ -8,12 +8,14 @@ from alignpool.synth.export.netlist import Net, Netlist
 from alignpool.synth.export.units import Port, Unit
 
 COLUMNS = 120
-_ASCII = str.maketrans({"×": "*", "−": "-", "–": "-", "≤": "<=", "≥": ">=", "±": "+/-", "→": "->", "…": "..."})
+_SYMBOLS = {"×": "*", "−": "-", "–": "-", "≤": "<=", "≥": ">=", "±": "+/-", "…": "..."}
+_DRAWING = dict(zip("─│┌┐└┘├┤┬┴┼►▶→◄◀←▼▲", "-|+++++++++>>><<<v^", strict=True))
+_ASCII = str.maketrans(_SYMBOLS | _DRAWING)
 
 
 def _comment(text: str) -> str:
     """In ASCII, which is all that some tools read."""
-    plain = text.translate(_ASCII).encode("ascii", "replace").decode()
+    plain = text.translate(_ASCII).encode("ascii", "backslashreplace").decode()
     return "".join(f"// {line}".rstrip() + "\n" for line in plain.splitlines())
 
 

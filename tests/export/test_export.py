@@ -40,6 +40,7 @@ def test_each_module_has_a_file_and_the_single_file_has_them_all(folder):
 
 def test_names_and_comments_come_from_the_source(folder):
     assert not re.search(r"\\|\b_\d+_\b|\w__\w|\$(?!signed)", re.sub(r"//.*", "", (folder / RTL).read_text()))
+    assert not re.search(r"//.*\\[ux]\w+", (folder / RTL).read_text()), "a docstring's symbol has no ASCII form"
     block = (folder / "rtl/alignpool_block.v").read_text()
     assert f"// {Block.__doc__.splitlines()[0]}\n" in block and " m_axi_ar_payload_addr," in block
 
