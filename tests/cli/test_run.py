@@ -1,27 +1,12 @@
-import json
+import shutil
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from alignpool import InputError
-from alignpool.cli import main
-from alignpool.cli._boxes import read_boxes
+from tests.cli.commands import BOXES, X, refusal, run
 
-X = np.random.default_rng(0).integers(-128, 128, (1, 12, 12, 3), np.int8)
-BOXES = [[1.5, 2, 8, 9], [0, 0, 4, 11]]
-COCO = [{"image_id": 9, "bbox": [1.5, 2, 6.5, 7]}, {"image_id": 9, "bbox": [0, 0, 4, 11]}]
-
-
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    np.save("x.npy", X)
-    np.save("boxes.npy", BOXES)
-
-
-def run(line):
-    return main(["run", "--device", "golden", "-o", "y.npy", *line.split()])
+pytestmark = pytest.mark.usefixtures("folder")
 
 
 @pytest.mark.parametrize(
@@ -62,27 +47,6 @@ def test_npz_carries_the_quantisation():
         assert np.array_equal(saved["output"], X.clip(-3, 57)) and (saved["scale"], saved["zero_point"]) == (0.1, -3)
 
 
-@pytest.mark.parametrize(
-    ("name", "text"),
-    [
-        ("b.csv", "1.5,2,8,9\n\n0, 0, 4, 11,\n"),
-        ("b.txt", "# from savetxt\n1.5e0  2 8 9\n 0 0 4 11"),
-        ("b.txt", "# x1 y1 x2 y2 score\n1.5 2 8 9 1\n0 0 4 11 1"),
-        ("b.csv", "#my boxes\n########\n1.5,2,8,9\n# 1,1,2,2\n0,0,4,11\n"),
-        ("b.csv", "#,x1,y1,x2,y2\n1,1.5,2,8,9\n#,x1,y1,x2,y2\n2,0,0,4,11\n"),
-        ("b.CSV", "\ufeffMy boxes\r\n;;;\r\nX1;Y1;X2;Y2\r\n1,5;2;8;9\r\n0;0;4;11\r\n"),
-        ("b.csv", ',label,y_min,x_min,y_max,x_max\n0,"a, b",2,1.5,9,8\n1,c,0,0,11,4\n'),
-        ("b.tsv", "x\ty\twidth\theight\n1.5\t2\t6.5\t7\n0\t0\t4\t11\n"),
-        ("b.json", json.dumps({"boxes": BOXES})),
-        ("b.json", json.dumps(COCO)),
-        ("b.json", json.dumps({"images": [], "annotations": COCO})),
-    ],
-)
-def test_box_files(name, text):
-    Path(name).write_text(text, encoding="utf-8")
-    assert read_boxes(Path(name)) == BOXES
-
-
 def test_a_map_without_a_zero_point_has_zero(golden):
     np.savez("p2.npz", input=X, spatial_scale=1)
     np.savez("p3.npz", input=X, spatial_scale=0.5, zero_point=4)
@@ -91,52 +55,72 @@ def test_a_map_without_a_zero_point_has_zero(golden):
     assert np.array_equal(np.load("y.npy"), golden.roi_align(X, BOXES, 2, aligned=True))
 
 
-@pytest.mark.parametrize("options", ["--boxes boxes.npy", "--boxes b.json", "--boxes b.csv", ""])
-def test_image_id_is_never_ignored(options, capsys):
-    Path("b.json").write_text(json.dumps(BOXES))
-    np.savetxt("b.csv", BOXES, delimiter=",")
-    assert run(f"roi_pool x.npy --output-size 2 {options} --image-id 3") == 1
-    assert "--image-id needs" in capsys.readouterr().err
+@pytest.mark.parametrize("layout", ["NHWC", "NCHW"])
+def test_a_result_is_the_next_input_in_its_layout(golden, layout):
+    assert run(f"clip x.npy --layout {layout} -o a.npz") == 0
+    assert run("max_pool a.npz --kernel 3 -o b.npz") == 0
+    assert run("max_pool b.npz --kernel 1,2 --padding same") == 0
+    first = golden.max_pool(X, 3, layout=layout)
+    assert np.array_equal(np.load("y.npy"), golden.max_pool(first, (1, 2), padding="same", layout=layout))
 
 
-def test_image_ids_give_the_batch_order():
-    Path("b.json").write_text(json.dumps([*COCO, {"image_id": 4, "bbox": [1, 1, 1, 1]}]))
-    assert read_boxes(Path("b.json"), ["4", "9"]) == [[1, *BOXES[0]], [1, *BOXES[1]], [0, 1, 1, 2, 2]]
-    Path("b.csv").write_text("image,x1,y1,x2,y2\n9,1,2,3,4\n4,5,6,7,8\n")
-    assert read_boxes(Path("b.csv"), ["4"]) == [[0, 5, 6, 7, 8]]
-    with pytest.raises(InputError, match="once"):
-        read_boxes(Path("b.csv"), ["4", "4"])
+def test_layouts_that_disagree_are_refused(capsys):
+    np.savez("a.npz", input=X, layout="NCHW")
+    np.savez("b.npz", input=X, layout="NHWC")
+    np.savez("c.npz", input=X, layout="CHW")
+    pyramid = "--boxes boxes.npy --output-size 2 --spatial-scales 1,1/2 --aligned"
+    assert "stored as NCHW" in refusal("clip a.npz --layout nhwc", capsys)
+    assert "stored as NHWC" in refusal(f"multiscale_roi_align a.npz b.npz {pyramid}", capsys)
+    assert "--layout NCHW" in refusal(f"multiscale_roi_align x.npy a.npz {pyramid}", capsys)
+    assert "'CHW'" in refusal("clip c.npz", capsys)
+
+
+@pytest.mark.parametrize(("option", "layout"), [("", "NHWC"), ("--layout NCHW", "NCHW")])
+def test_a_result_of_version_1_opens(golden, option, layout):
+    """It holds 0 to 95 as 1 × 4 × 6 × 4, a scale of 0.1 and a zero point of −3, but no layout."""
+    shutil.copy(Path(__file__).with_name("version_1_result.npz"), "old.npz")
+    assert run(f"max_pool old.npz --kernel 2 --activation relu6 {option}") == 0
+    codes = np.arange(96, dtype=np.int8).reshape(1, 4, 6, 4)
+    assert np.array_equal(np.load("y.npy"), golden.max_pool(codes, 2, layout=layout).clip(-3, 57))
+
+
+def test_boxes_beside_the_tensor_take_the_box_options(golden):
+    np.savez("x.npz", input=X, boxes=[[1.5, 2, 6.5, 7], [0, 0, 4, 11]])
+    assert run("roi_pool x.npz --output-size 2 --box-format xywh") == 0
+    assert np.array_equal(np.load("y.npy"), golden.roi_pool(X, BOXES, 2))
+
+
+@pytest.mark.parametrize(
+    ("line", "size"),
+    [
+        ("roi_align wide.npy --spatial-scale 1/16", (64, 192)),
+        ("roi_align wide.npy --spatial-scale 1/8,1/16", (32, 192)),
+        ("roi_align wide.npy --spatial-scale 1/16 --layout NCHW", (192, 48)),
+        ("roi_align wide.npy --spatial-scale 1/16 --image-size 48x160", (48, 160)),
+        ("multiscale_roi_align small.npy wide.npy --spatial-scales 1/64,1/16", (64, 192)),
+    ],
+)
+def test_shares_are_of_the_image_size_or_the_map(line, size):
+    np.save("wide.npy", X[:, :4])
+    np.save("small.npy", X[:, :2, :4])
+    Path("label.txt").write_text("7 0.5 0.625 0.5 0.25\n")
+    np.save("pixels.npy", np.multiply([[0.25, 0.5, 0.75, 0.75]], size[::-1] * 2))
+    assert run(f"{line} --output-size 2 --aligned --boxes label.txt --box-format cxcywh --normalized -o a.npy") == 0
+    assert run(f"{line.partition('--image-size')[0]} --output-size 2 --aligned --boxes pixels.npy") == 0
+    assert np.array_equal(np.load("a.npy"), np.load("y.npy"))
+
+
+@pytest.mark.parametrize("option", ["--image-id 3", "--box-format xyxy", "--no-normalized"])
+def test_a_box_option_is_never_ignored(option, capsys):
+    assert "needs --boxes" in refusal(f"max_pool x.npy --kernel 2 {option}", capsys)
 
 
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
-    [
-        ("x.npy", "hello", "not a .npy"),
-        ("x.npy", "PK cut short", "cannot be read"),
-        ("b.csv", "1,2,3,4\n1,2,3\n", "line 2"),
-        ("b.csv", "1,2,3\n", "line 1"),
-        ("b.csv", "0,1,2,8,\n0,0,0,4,\n", "lacks y2"),
-        ("b.csv", "batch,x1,y1,x2\n0,1,2,8\n", "header must name"),
-        ("b.csv", "no boxes here\n", "line 1"),
-        ("b.csv", "x1,y1,x2,y2\n1,2,,4\n", "line 2"),
-        ("b.csv", "0,1,2,3\n1,1,5,5\n", "column numbers"),
-        ("b.csv", "1,2,3,4\n#N/A,2,3,4\n", "line 2 starts with '#N/A'"),
-        ("b.csv", "#DIV/0!,,,\n1,2,3,4\n", "line 1 starts with '#DIV/0!'"),
-        ("b.csv", "x1;y1;x2;y2\n1;2;3;4\n#NV;#NV;#NV;#NV\n", "line 3"),
-        ("b.csv", "colour,x1,y1,x2,y2\n#ff0000,1,2,3,4\n", "line 2"),
-        ("b.csv", "x1 (px),y1,x2,y2,x1 (mm)\n1,2,3,4,0\n", "x1 twice"),
-        ("b.csv", "batch,x1,y1,x2,y2\n0,1,2,3,4\n#N/A,1,2,3,4\n", "line 3"),
-        ("b.csv", "x1,y1,x2,y2,batch\n1,2,3,4,0\n1,2,3,4,#N/A\n", "others have '#N/A'"),
-        ("b.json", "5", "list of boxes"),
-        ("b.json", "[[1,2,3,4]", "b.json"),
-        ("b.json", json.dumps([{"bbox": [1, 2, 3, 4]}]), "image_id"),
-        ("b.json", json.dumps([*COCO, {"image_id": 4, "bbox": [1, 1, 1, 1]}]), "--image-id"),
-        ("b.json", "[[0, 0, 99999, 1]]", "16384"),
-    ],
+    [("x.npy", "hello", "not a .npy"), ("x.npy", "PK cut", "cannot be read"), ("b.json", "[[0,0,99999,1]]", "16384")],
 )
 def test_a_failure_is_one_line_and_keeps_the_old_output(name, text, cause, capsys):
     Path(name).write_text(text)
     Path("y.npy").write_text("old")
-    assert run(f"roi_pool x.npy --output-size 2 --boxes {name}") == 1
-    (line,) = capsys.readouterr().err.splitlines()
-    assert cause in line and Path("y.npy").read_text() == "old"
+    assert cause in refusal(f"roi_pool x.npy --output-size 2 --boxes {name}", capsys)
+    assert Path("y.npy").read_text() == "old"

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import pkgutil
 import sys
 import warnings
@@ -21,6 +22,9 @@ def _tell(message: object, *_origin: object, **_details: object) -> None:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # an ASCII locale has no ×
+            stream.reconfigure(encoding="utf-8", errors="surrogateescape")
     parser = _Parser(prog="alignpool", description="int8 RoiAlign and pooling in hardware.")
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for found in pkgutil.iter_modules(__path__):
@@ -36,6 +40,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             args.command(args)
     except (InputError, DeviceError, OSError) as error:
         _tell(error)
+        return 1
+    except MemoryError:
+        _tell("the job does not fit this computer's memory")
         return 1
     except KeyboardInterrupt:
         return 130

@@ -1,11 +1,13 @@
 """The options that choose a device, for every command that runs operators."""
 
 import argparse
+from pathlib import Path
 
 import alignpool
 from alignpool.cli import _tracing
 from alignpool.sim.dram import MEMORIES
 from alignpool.spec.config import LANE_COUNTS
+from alignpool.support.files import keep_apart
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,6 +15,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--lanes", type=int, choices=LANE_COUNTS, help="default: 4, or the board's")
     parser.add_argument("--memory", choices=MEMORIES, help="behind the simulator's bus (default: ideal)")
     _tracing.add_arguments(parser)
+
+
+def protect_files(args: argparse.Namespace, *inputs: Path | None, output: Path | None = None) -> None:
+    """Refuse a command whose `output`, waveform or report would replace one of its inputs, or each other."""
+    keep_apart(filter(None, inputs), ({"-o": output} if output else {}) | _tracing.outputs(args))
 
 
 def open_device(args: argparse.Namespace, title: str) -> alignpool.Device:

@@ -1,6 +1,7 @@
 """The options that look inside a simulation, for every command that runs one."""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 _NAMES = ("waves", "wave_window", "wave_signals", "report", "report_box", "check")
@@ -25,6 +26,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--report", metavar="FILE.html", help="write a page that says where the cycles went")
     add("--report-box", metavar="N", type=int, help="the box that the report draws (default: 0)")
     add("--check", action="store_true", default=None, help="stop at the first word that differs from the golden model")
+
+
+def outputs(args: argparse.Namespace) -> dict[str, Path]:
+    """The files that these options may write, by option."""
+    files = {f"--{name}": Path(getattr(args, name)) for name in ("waves", "report") if getattr(args, name)}
+    if args.check:
+        from alignpool.backends.traced import MISMATCH_WAVES
+
+        files["--check"] = Path(MISMATCH_WAVES)
+    return files
 
 
 def options(args: argparse.Namespace, title: str) -> dict[str, Any]:

@@ -49,8 +49,7 @@ def run(args: argparse.Namespace) -> None:
 
     if args.output.suffix.lower() != ".png":
         raise alignpool.InputError(f"the output is {args.output}; its name must end in .png")
-    if args.image.resolve() == args.output.resolve():
-        raise alignpool.InputError(f"the picture would replace the photo {args.image}; choose another name with -o")
+    _device.protect_files(args, args.image, output=args.output)
     photo = _photo(args.image)
     boxes = np.multiply(BOXES, photo.shape[1::-1] * 2)
     window = f"{KERNEL} × {KERNEL}"

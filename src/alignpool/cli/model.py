@@ -2,28 +2,40 @@
 
 import argparse
 import json
-import math
 import re
 from pathlib import Path
 
-from alignpool.cli import _device
-from alignpool.cli._boxes import read_boxes
-from alignpool.cli._files import read_arrays
+from alignpool.cli import _arrays, _box_files, _device, _values
 from alignpool.spec.errors import DeviceError, InputError
+
+MIN_MHZ, MAX_MHZ = 0.001, 100_000
 
 
 def _shape(text: str) -> tuple[str | None, tuple[int, ...]]:
-    name, _, sizes = text.rpartition("=")
+    name, _, sizes = _values.text(text).rpartition("=")
     parts = re.split(r"\s*[xX×,]\s*", sizes.strip("()[] "))
     if not all(part.isdecimal() and 0 < int(part) < 1 << 31 for part in parts):
         raise argparse.ArgumentTypeError(f"{text!r} is not a shape such as 1x3x224x224 or NAME=1x3x224x224")
     return name or None, tuple(map(int, parts))
 
 
-def megahertz(text: str) -> float:
-    if not 0 < (clock := float(text.lower().removesuffix("mhz"))) < math.inf:
-        raise ValueError
-    return clock
+def _megahertz(text: str) -> float:
+    if not MIN_MHZ <= (clock := _values.number(text.lower().removesuffix("mhz"))) <= MAX_MHZ:
+        raise argparse.ArgumentTypeError(f"{text!r} is not from {MIN_MHZ} to {MAX_MHZ:,} MHz")
+    return float(clock)
+
+
+def _count_or_file(text: str) -> int | Path:
+    return int(_values.number(text)) if text.isdecimal() else Path(text)
+
+
+def _input(path: Path | None) -> _arrays.Arrays | Path | None:
+    if not path or path.suffix.lower() not in _arrays.SUFFIXES:
+        return path
+    arrays = _arrays.Arrays(path)
+    if arrays.names == ["output", "layout"]:  # a result of `run`, which holds one tensor
+        arrays.names.pop()
+    return arrays
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,13 +56,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--boxes",
+        type=_count_or_file,
         action="append",
         default=[],
         metavar="FILE|COUNT",
         help="boxes from .npy, CSV or JSON, or so many random ones; repeat it for each head in turn (default: 100)",
     )
-    parser.add_argument("--image-id", metavar="ID", nargs="+", default=[], help="which images of a box file to take")
-    parser.add_argument("--clock", type=megahertz, default=100.0, metavar="MHZ", help="for the total (default: 100)")
+    parser.add_argument("--clock", type=_megahertz, default=100.0, metavar="MHZ", help="for the total (default: 100)")
+    _box_files.add_arguments(parser)
     _device.add_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
 
@@ -62,10 +75,12 @@ def run(args: argparse.Namespace) -> None:
     from alignpool.model.survey import survey
     from alignpool.model.verdicts import Judge
 
-    boxes = [int(text) if text.isdecimal() else read_boxes(Path(text), args.image_id) for text in args.boxes]
-    arrays = args.input and args.input.suffix.lower() in (".npy", ".npz")
+    files = [each for each in args.boxes if isinstance(each, Path)]
+    _device.protect_files(args, args.file, args.input, *files)
+    options = _box_files.BoxOptions.of(args, has_file=bool(files))
+    boxes = [each if isinstance(each, int) else _box_files.read_boxes(each, options).in_pixels for each in args.boxes]
     try:
-        found = survey(args.file, read_arrays(args.input) if arrays else args.input, dict(args.shape), boxes)
+        found = survey(args.file, _input(args.input), dict(args.shape), boxes)
     except InputError as error:
         raise InputError(printable(str(error))) from error  # it may quote the model's names
     with _device.open_device(args, args.file.name) as device:

@@ -5,16 +5,17 @@ import inspect
 import json
 import re
 from dataclasses import asdict
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from alignpool import Device, InputError
-from alignpool.cli import _device
-from alignpool.cli._boxes import read_boxes
-from alignpool.cli._files import read_arrays
+from alignpool.cli import _arrays, _box_files, _device, _values
+from alignpool.cli._arrays import Array
+from alignpool.cli._tensor_files import TensorFiles, write_result
+from alignpool.host import arguments, levels
+from alignpool.host.boxes import Reals
 from alignpool.host.numerics import ACTIVATIONS, ROUNDINGS, Common
 from alignpool.support.files import replacing
 
@@ -30,25 +31,15 @@ OPERATORS = (
 )
 
 
-def _numbers(text: str) -> Any:
-    """One number, such as 7 or 1/16, or several, such as 3,5 or 3x5."""
-    try:
-        exact = [Fraction(part) for part in re.split("[,x×]", text.lower())]
-        values = [int(value) if value.denominator == 1 else float(value) for value in exact]
-    except (ValueError, ArithmeticError):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number such as 7 or 1/16, or a list such as 3,5") from None
-    return values if len(values) > 1 else values[0]
+def _padding(text: str) -> object:
+    return text.lower() if text.isalpha() else _values.numbers(text)
 
 
-def _padding(text: str) -> Any:
-    return text.lower() if text.isalpha() else _numbers(text)
+def _several(text: str) -> list[object]:
+    return [_values.numbers(part) for part in text.split(",")]
 
 
-def _several(text: str) -> list[Any]:
-    return [_numbers(part) for part in text.split(",")]
-
-
-_NUMBERS = {"type": _numbers, "metavar": "N"}
+_NUMBERS = {"type": _values.numbers, "metavar": "N"}
 _KEYWORDS: dict[str, dict[str, Any]] = {
     "boxes": {"type": Path, "metavar": "FILE", "help": ".npy, .npz, CSV, JSON or COCO annotations"},
     "output_size": _NUMBERS | {"help": "bins of a box or an adaptive pool: N or Y,X"},
@@ -71,12 +62,9 @@ _KEYWORDS: dict[str, dict[str, Any]] = {
     "output_scale": _NUMBERS | {"help": "default: the input's"},
     "output_zero_point": _NUMBERS | {"help": "default: the input's"},
     "activation": {"choices": list(ACTIVATIONS), "help": "fused, in real units"},
-    "clip": {"type": _numbers, "metavar": "LO,HI", "help": "in output codes"},
-    "layout": {"type": str.upper, "choices": ["NHWC", "NCHW"], "help": "default: NHWC"},
+    "clip": {"type": _values.numbers, "metavar": "LO,HI", "help": "in output codes"},
+    "layout": {"type": str.upper, "choices": arguments.LAYOUTS, "help": "default: the .npz's, or NHWC"},
 }
-# What a .npz may hold beside its tensor, and the keyword that each stands in for.
-_STORED = {name: name for name in ("input_scale", "input_zero_point", "spatial_scale", "spatial_scales", "boxes")}
-_STORED |= {"scale": "input_scale", "zero_point": "input_zero_point"}
 
 
 def _option(keyword: str) -> str:
@@ -89,75 +77,59 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
                         help=", ".join(OPERATORS))  # fmt: skip
     parser.add_argument("inputs", metavar="INPUT", type=Path, nargs="+", help="a .npy or .npz; several for a pyramid")
     parser.add_argument("-o", "--output", metavar="OUT", type=Path, required=True, help="a .npy or .npz")
-    parser.add_argument("--image-id", metavar="ID", nargs="+", default=[], help="the box file's images, in batch order")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
     group = parser.add_argument_group("the operator's arguments")
     for keyword, settings in _KEYWORDS.items():
         group.add_argument(_option(keyword).partition("/")[0], default=None, **settings)
+    _box_files.add_arguments(parser)
     _device.add_arguments(parser)
 
 
-def _read_inputs(paths: list[Path]) -> tuple[list[Any], dict[str, Any]]:
-    """The files' tensors, and the keywords stored beside them."""
-    tensors: list[Any] = []
-    stored: list[dict[str, Any]] = []
-    for path in paths:
-        arrays = read_arrays(path)
-        maps = [array for array in arrays.values() if array.ndim == 4 or len(arrays) == 1]
-        if "input" in arrays:
-            maps = [arrays["input"]]
-        if not maps:
-            raise InputError(f"{path} holds {list(arrays)}, but no array with four axes")
-        tensors += maps
-        stored.append({_STORED[name]: array for name, array in arrays.items() if name in _STORED and len(arrays) > 1})
-    if len(paths) == 1:
-        return tensors, stored[0]
-    per_map = {"input_scale": "input_scale", "input_zero_point": "input_zero_point", "spatial_scale": "spatial_scales"}
-    found = {name: keyword for name, keyword in per_map.items() if any(name in each for each in stored)}
-    stored = [{"input_zero_point": 0} | each for each in stored]
-    return tensors, {keyword: [each.get(name) for each in stored] for name, keyword in found.items()}
+def _extent(tensors: list[Array], keywords: dict[str, Any]) -> Reals:
+    """The height and width that the largest map covers, in image pixels."""
+    scales = [keywords.get("spatial_scale", 1)]
+    if "spatial_scales" in keywords:
+        scales = levels.per_level("spatial_scales", keywords["spatial_scales"], len(tensors))
+    sizes = [arguments.tensor("input", tensor, keywords["layout"]).shape[1:3] for tensor in tensors]
+    finest = sizes.index(max(sizes))
+    return np.divide(sizes[finest], levels.spatial_scale(scales[finest]))
 
 
-def _call(args: argparse.Namespace) -> tuple[Any, dict[str, Any]]:
+def _call(args: argparse.Namespace) -> tuple[Array | list[Array], dict[str, Any]]:
+    """The operator's first argument, and its keywords: the options, and where one is not given, the input file's."""
     parameters = inspect.signature(getattr(Device, args.operator)).parameters
     taken = [keyword for keyword in _KEYWORDS if keyword in parameters or keyword in Common.__annotations__]
     given = {keyword: getattr(args, keyword) for keyword in _KEYWORDS if getattr(args, keyword) is not None}
     if extra := [keyword for keyword in given if keyword not in taken]:
         raise InputError(f"{args.operator} takes no {_option(extra[0])}")
-    if args.image_id and not args.boxes:
-        raise InputError("--image-id needs --boxes, the file to choose from")
-    tensors, stored = _read_inputs(args.inputs)
-    if "boxes" in given:
-        given["boxes"] = read_boxes(args.boxes, args.image_id)
-    keywords = {keyword: value for keyword, value in stored.items() if keyword in taken} | given
+    files, pyramid = TensorFiles(args.inputs), "inputs" in parameters
+    if len(files) > 1 and not pyramid:
+        raise InputError(f"{args.operator} takes one tensor, not {len(files)}; in a .npz, name it 'input'")
+    keywords = files.settings(taken - given.keys()) | given | {"layout": files.layout(args.layout)}
+    box_file = (args.boxes or files.box_file()) if "boxes" in taken else None
+    box_options = _box_files.BoxOptions.of(args, has_file=bool(box_file))
+    if box_file:
+        keywords["boxes"] = box_file
     required = [name for name in taken if name in parameters and parameters[name].default is inspect.Parameter.empty]
     if missing := [_option(name) for name in required if name not in keywords]:
         raise InputError(f"{args.operator} needs {' and '.join(missing)}")
-    if "inputs" in parameters:
-        return tensors, keywords
-    if len(tensors) > 1:
-        raise InputError(f"{args.operator} takes one tensor, not {len(tensors)}; in a .npz, name it 'input'")
-    return tensors[0], keywords
-
-
-def _quantisation(keywords: dict[str, Any]) -> dict[str, Any]:
-    """The result's scale and zero point, under the names that let it be the next command's input."""
-    found = {name: keywords.get(f"output_{name}", keywords.get(f"input_{name}")) for name in ("scale", "zero_point")}
-    return {name: np.ravel(value)[0] for name, value in found.items() if value is not None}
+    boxes = _box_files.read_boxes(box_file, box_options) if box_file else None
+    tensors = files.tensors()
+    if boxes:
+        keywords["boxes"] = boxes.in_pixels(_extent(tensors, keywords))
+    return tensors if pyramid else tensors[0], keywords
 
 
 def run(args: argparse.Namespace) -> None:
     suffix = args.output.suffix.lower()
-    if suffix not in (".npy", ".npz"):
+    if suffix not in _arrays.SUFFIXES:
         raise InputError(f"the output is {args.output}; its name must end in .npy or .npz")
+    _device.protect_files(args, *args.inputs, args.boxes, output=args.output)
     operand, keywords = _call(args)
     with replacing(args.output) as scratch, scratch.open("wb") as file:
         with _device.open_device(args, args.operator) as device:
             result = getattr(device, args.operator)(operand, **keywords)
-        if suffix == ".npz":
-            np.savez(file, output=result, **_quantisation(keywords))
-        else:
-            np.save(file, result)
+        write_result(file, suffix, result, keywords)
     stats = device.stats
     if args.json:
         print(json.dumps({"shape": result.shape, "dtype": str(result.dtype)} | asdict(stats)))

@@ -14,11 +14,20 @@ T = TypeVar("T")
 Codes = NDArray[Any]  # int8 or uint8
 
 LAYOUTS = ("NHWC", "NCHW")
+_MOST_SHOWN = 128  # values of an array, or bits of a number, in a message
+
+
+def _shown(value: object) -> str:
+    """A few words, however large the value."""
+    if isinstance(value, np.ndarray) and value.size > _MOST_SHOWN:
+        return f"an array of shape {value.shape}"
+    if isinstance(value, int) and value.bit_length() > _MOST_SHOWN:
+        return f"a number of {value.bit_length():,} bits"
+    return reprlib.repr(value.tolist() if isinstance(value, np.ndarray | np.generic) else value)
 
 
 def refuse(name: str, value: object, rule: str) -> NoReturn:
-    shown = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
-    raise InputError(f"{name} is {reprlib.repr(shown)}; it must be {rule}")
+    raise InputError(f"{name} is {_shown(value)}; it must be {rule}")
 
 
 def is_sequence(value: object) -> bool:
@@ -61,7 +70,7 @@ def pair(
     check: Callable[[str, object, float, float], T], name: str, value: Any, low: float, high: float
 ) -> tuple[T, T]:
     """One number for both axes, or (y, x)."""
-    values = list(value) if is_sequence(value) else [value]
+    values = value if is_sequence(value) else [value]
     if len(values) not in (1, 2):
         refuse(name, value, "one number or a (y, x) pair")
     return check(name, values[0], low, high), check(name, values[-1], low, high)
@@ -115,6 +124,6 @@ def result(shape: tuple[int, ...], dtype: np.dtype[Any], layout: str) -> tuple[C
     order = (0, 3, 1, 2) if layout == "NCHW" else (0, 1, 2, 3)
     try:
         tensor = np.empty([shape[axis] for axis in order], dtype)
-    except MemoryError as error:
+    except (MemoryError, ValueError) as error:
         raise InputError(f"the result does not fit this computer's memory: {error}") from error
     return tensor, tensor.view(np.uint8).transpose(np.argsort(order))

@@ -15,6 +15,8 @@ from alignpool.spec.errors import InputError
 Reals = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
+MAX_BOXES = 2_000_000  # in one call; the host needs some 400 bytes for each
+
 
 @dataclass(frozen=True)
 class BoxList:
@@ -41,13 +43,19 @@ class BoxList:
         return self.cells[:, 1] - self.cells[:, 0]
 
 
+def check_count(name: str, count: int) -> None:
+    if count > MAX_BOXES:
+        raise InputError(f"{name} has {count:,} boxes; the limit is {MAX_BOXES:,}")
+
+
 def _rows(name: str, boxes: object, widths: Sequence[int], form: str) -> Reals:
-    values = arguments.numbers(name, boxes)
+    values = arguments.array(name, boxes)
     if values.shape == (0,):
-        return values.reshape(0, widths[0])
+        return np.empty((0, widths[0]))
     if values.ndim != 2 or values.shape[1] not in widths:
         raise InputError(f"{name} has shape {values.shape}; it must be {form}")
-    return values
+    check_count(name, len(values))
+    return arguments.numbers(name, values)
 
 
 def _is_per_image(boxes: Any) -> bool:
@@ -70,6 +78,7 @@ def table(boxes: Any, batch: int) -> Reals:
         if len(boxes) != batch:
             raise InputError(f"boxes is a list for {len(boxes)} images; the batch has {batch}")
         each = [_rows(f"boxes[{index}]", part, [4], "N × 4 (x1, y1, x2, y2)") for index, part in enumerate(boxes)]
+        check_count("boxes", sum(map(len, each)))
         rows = np.column_stack([np.repeat(np.arange(batch), list(map(len, each))), np.concatenate(each)])
     else:
         rows = _rows("boxes", boxes, [5, 4], "K × 5 (image, x1, y1, x2, y2), K × 4, or a list of N × 4, one per image")

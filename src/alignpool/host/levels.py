@@ -38,6 +38,10 @@ def sampling(sampling_ratio: object, aligned: object) -> Boxes:
     return Boxes(y_samples=max(y, 0), x_samples=max(x, 0), aligned=arguments.flag("aligned", aligned))
 
 
+def spatial_scale(scale: object) -> tuple[float, float]:
+    return arguments.pair(arguments.real, "spatial_scale", scale, MIN_SPATIAL_SCALE, MAX_SPATIAL_SCALE)
+
+
 def level(
     config: Config, input: Codes, kind: Kind, average: bool, output_size: object, scale: object, common: Common
 ) -> Level:
@@ -51,7 +55,7 @@ def level(
     return Level(
         replace(job, y=Axis(size=height, outputs=rows), x=Axis(size=width, outputs=columns)),
         input.view(np.uint8),
-        arguments.pair(arguments.real, "spatial_scale", scale, MIN_SPATIAL_SCALE, MAX_SPATIAL_SCALE),
+        spatial_scale(scale),
     )
 
 

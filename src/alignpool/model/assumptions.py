@@ -1,7 +1,7 @@
 """Stand-ins for the shapes and boxes that only a run on real input would give. Each leaves a note."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +17,9 @@ MAX_BOXES = 100_000
 MAX_ELEMENTS = 1 << 30  # of a tensor that is made up
 SMALLEST_BOX = 1 / 32  # of the image's side
 CANONICAL_CELLS = 224 / 16  # a box takes the coarsest level on which it is this many cells a side, as in FPN
+
+# A count of random boxes, or what gives the boxes for the height and width that a map covers, in image pixels.
+BoxSource = int | Callable[[Array], object]
 
 
 def input_shapes(
@@ -114,7 +117,7 @@ def _share(head: Mapping[float, Layer], boxes: Array) -> None:
         head[scale].boxes = boxes[levels == level]
 
 
-def fill_boxes(layers: Sequence[Layer], given: Sequence[int | Array]) -> None:
+def fill_boxes(layers: Sequence[Layer], given: Sequence[BoxSource]) -> None:
     """Give each head its boxes, or a count of random ones. The last that is given also serves any further heads."""
     heads = _heads(layers)
     if len(given) > len(heads):
@@ -125,12 +128,12 @@ def fill_boxes(layers: Sequence[Layer], given: Sequence[int | Array]) -> None:
             continue
         shape = np.array(finest.shape)
         choice = given[min(index, len(given) - 1)] if given else finest.box_count or DEFAULT_BOXES
+        size = shape[:-3:-1] / scale
         if isinstance(choice, int):
-            size = shape[:-3:-1] / scale
             boxes = _random_boxes(choice, shape[0], size)
             note = f"{choice} random boxes, from 1/{1 / SMALLEST_BOX:g} of a {size[1]:g}×{size[0]:g} image to all of it"
         else:
-            boxes = box_lists.table(choice, shape[0])
+            boxes = box_lists.table(choice(size[::-1]), shape[0])
             note = f"the {len(boxes)} boxes given"
         if len(head) > 1:
             note += f", shared among {len(head)} levels by FPN's rule (224 pixels at scale 1/16)"

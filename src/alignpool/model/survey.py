@@ -23,7 +23,7 @@ def survey(
     path: Path,
     input: Mapping[str, Array] | Path | None = None,
     shapes: Mapping[str | None, Shape] | None = None,
-    boxes: Sequence[int | Array] = (),
+    boxes: Sequence[assumptions.BoxSource] = (),
 ) -> Survey:
     """Read a model, and run it on `input`: arrays or a photo. Where that leaves sizes or boxes open, the rest stand in.
 
