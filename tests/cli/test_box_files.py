@@ -65,7 +65,12 @@ def read(content, options="", extent=EXTENT):
         COCO,
         {"images": [], "annotations": [COCO[0] | {"segmentation": [[1, 2]]}, COCO[1] | {"image_id": 9.0}]},
         [{"image_id": 1, "bbox": A, "bbox_mode": 0}, {"image_id": 1, "bbox": B, "bbox_mode": "BoxMode.XYXY_ABS"}],
-        [{"file_name": "a.jpg", "annotations": [COCO[0] | {"bbox_mode": 1}, {"bbox": B, "bbox_mode": 0, "image_id": 9}]}],
+        [
+            {
+                "file_name": "a.jpg",
+                "annotations": [COCO[0] | {"bbox_mode": 1}, {"bbox": B, "bbox_mode": 0, "image_id": 9}],
+            }
+        ],
         [{"name": "cat", "box": dict(zip(["x1", "y1", "x2", "y2"], box, strict=True))} for box in BOTH],
     ],
 )

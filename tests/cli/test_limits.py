@@ -94,7 +94,7 @@ def test_an_unused_member_is_not_read(tensor, unused, shape, line):
     assert run(line) == 0
 
 
-@pytest.mark.parametrize("number", ["1e999999999", "1e-999999999", "1/1e999999999", "9" * 5000, "inf", "nan", "1/0"])
+@pytest.mark.parametrize("number", ["1e999999999", "1e-999999999", "1/1e999999999", "9" * 5000, "+inf", "+nan", "1/0"])
 @pytest.mark.parametrize(
     "line",
     [

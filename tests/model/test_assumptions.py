@@ -57,6 +57,13 @@ def test_boxes_from_a_file(report, detector, tmp_path, name):
     assert column(found, "boxes") == [2, 1, 1] * 2
 
 
+def test_boxes_in_shares_of_the_image(report, refusal, detector, tmp_path):
+    (tmp_path / "yolo.txt").write_text("3 0.5 0.5 1 1\n0 0.5 0.5 0.1 0.1\n")
+    options = [detector, "--shape", "x=1x4x512x480", "--shape", "boxes=1x4", "--boxes", tmp_path / "yolo.txt"]
+    assert "--normalized" in refusal(*options)
+    assert column(report(*options, "--box-format", "cxcywh", "--normalized"), "boxes") == [1, 0, 1] * 2
+
+
 def test_boxes_listed_per_image_are_counted_singly(report, detector, tmp_path):
     (tmp_path / "b.json").write_text("[[[0, 0, 9, 9], [1, 1, 5, 5]]]")
     found = report(detector, "--shape", "x=1x4x64x64", "--shape", "boxes=1x4", "--boxes", tmp_path / "b.json")

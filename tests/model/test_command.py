@@ -38,6 +38,11 @@ def test_cycles_are_the_rtl_s(report, three_pools):
     assert found["milliseconds"] == pytest.approx(sum(expected) / 75e3)
 
 
+def test_a_result_of_run_is_an_input(report, three_pools, tmp_path):
+    np.savez(tmp_path / "y.npz", output=noise(SHAPE, "int8"), layout="NCHW")
+    assert [layer["error"] for layer in report(three_pools, "--input", tmp_path / "y.npz")["layers"]] == [0, 0, 0]
+
+
 def test_a_shape_must_agree_with_the_input(refusal, three_pools, tmp_path):
     np.save(tmp_path / "x.npy", noise(SHAPE, "int8"))
     assert "--shape is 1×8×9×9" in refusal(three_pools, "--input", tmp_path / "x.npy", "--shape", "1x8x9x9")

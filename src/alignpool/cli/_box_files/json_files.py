@@ -82,7 +82,10 @@ def read(text: str, options: BoxOptions) -> FileBoxes:
         raise InputError("it is empty")
     if text.count("[") + text.count("{") > MAX_BRACKETS:
         raise InputError(f"it has more lists and objects than the limit of {MAX_BRACKETS:,}")
-    items, mode = json.loads(text, object_hook=_without_mask), None
+    try:
+        items, mode = json.loads(text, object_hook=_without_mask), None
+    except json.JSONDecodeError as error:
+        raise InputError(f"it is not JSON: {error}") from error
     if isinstance(items, dict):
         inner, mode = _member(items, _LISTS), _mode(items)
         items = [items] if inner is None else inner

@@ -52,7 +52,9 @@ def _meaning(record: Record, columns: Columns, options: BoxOptions) -> tuple[str
     if columns.stated_format is not None:
         stated, normalized = stated_format(record.cells[columns.stated_format], options)
         if columns.box_format not in (None, stated):
-            raise InputError(f"{record.where} says {stated}, but its names mean {columns.box_format}; give --box-format")
+            raise InputError(
+                f"{record.where} says {stated}, but its names mean {columns.box_format}; give --box-format"
+            )
         return stated, normalized
     if columns.box_format:
         return columns.box_format, columns.normalized

@@ -65,6 +65,7 @@ def doubt_corners(boxes: FileBoxes) -> FileBoxes:
     """For text without names, where a corner and a size are as common as two corners."""
     values, options = boxes.corners, boxes.options
     unsaid = not options.box_format and not options.box_columns
+    values = values[np.isfinite(values).all(1)]  # the API names the others
     if unsaid and len(values) and not could_be_shares(values) and _inverted(values) >= 0.5:
         raise InputError("as corners, half or more of its boxes are inverted; give --box-format xywh, cxcywh or xyxy")
     return boxes

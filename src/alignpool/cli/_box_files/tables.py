@@ -120,7 +120,7 @@ def _without_header(data: bytes, delimiter: str, options: BoxOptions) -> FileBox
     rows: Iterator[Row] = dropwhile(is_title, lines.rows(data, delimiter))
     if not (first := next(rows, None)):
         if title := next((row for row in lines.rows(data, delimiter) if not _is_comment(row, delimiter)), None):
-            raise InputError(f"{title.where} is not a box, and none follows it")
+            raise InputError(f"{title.where} has too few values for a box, and no box follows it")
         return from_array([], options)
     numbered = [cell for cell in first.cells if cell] == list(map(str, range(max(4, _numbers_in(first.cells)))))
     if numbered and not first.cells[0]:  # pandas' own names for an array's columns, after its index
