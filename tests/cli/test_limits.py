@@ -113,6 +113,12 @@ def test_a_number_out_of_range(line, number, capsys):
     assert line.split()[-1 if line.endswith(" ") else -2] in message
 
 
+def test_a_long_hexadecimal_number(capsys):
+    with pytest.raises(SystemExit):
+        cli.main(["export", "-o", "ip", "--max-burst", "0x" + "f" * 5000])
+    assert "--max-burst" in capsys.readouterr().err
+
+
 def test_the_api_refuses_huge_arguments_without_a_copy(golden, little_memory):
     with pytest.raises(InputError, match="the limit is 2,000,000"):
         golden.roi_pool(X, np.broadcast_to(np.int8(1), (1 << 30, 4)), 2)

@@ -20,7 +20,9 @@ OPTIONS = {
 
 
 def number(text: str) -> int:
-    return int(text, 0)
+    if (value := int(text, 0)).bit_length() > 64:
+        raise ValueError
+    return value
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
