@@ -15,6 +15,8 @@ padding   a cell off the map, which is real zero and is not read.
 A name that ends in `_minus_1` is a count less one, which saves a bit.
 """
 
+import dataclasses
+
 from amaranth.hdl import Shape, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import Out
@@ -24,14 +26,19 @@ from alignpool.spec.config import Config
 from alignpool.spec.descriptor import Job
 
 
-def descriptor_signature() -> wiring.Signature:
+def descriptor_signature(record: type = Job) -> wiring.Signature:
     """A descriptor, one port a field, named and nested as in `Job`."""
-    groups: dict[str, dict[str, wiring.Member]] = {}
-    for field in bitfields.fields(Job):
-        group, _, name = field.path.rpartition(".")
-        groups.setdefault(group, {})[name] = Out(Shape(field.width, field.signed))
-    top = groups.pop("")
-    return wiring.Signature(top | {name: Out(wiring.Signature(members)) for name, members in groups.items()})
+    leaves = {field.path: Shape(field.width, field.signed) for field in bitfields.fields(record)}
+    return wiring.Signature(
+        {
+            member.name: Out(
+                descriptor_signature(member.type)
+                if isinstance(member.type, type) and dataclasses.is_dataclass(member.type)
+                else leaves[member.name]
+            )
+            for member in dataclasses.fields(record)
+        }
+    )
 
 
 JOB_MODES = ("has_boxes", "rounds_corners", "interpolates", "max_of_samples")
@@ -154,7 +161,7 @@ def request(config: Config) -> data.StructLayout:
 
 
 def burst(config: Config) -> data.StructLayout:
-    return data.StructLayout({"address": config.word_address_bits, "beats_minus_1": range(config.burst_words)})
+    return data.StructLayout({"address": config.word_address_bits, "beats_minus_1": range(config.burst_beats)})
 
 
 def output_word(config: Config) -> data.StructLayout:

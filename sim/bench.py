@@ -61,7 +61,7 @@ class Settings(ctypes.Structure):
 
 def bus_bytes(config: Config) -> int:
     """The width of the AXI4 data bus."""
-    return config.lanes
+    return int(config.bus_bytes)
 
 
 def block_key(config: Config, signals: Signals | None) -> list[object]:

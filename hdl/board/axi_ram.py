@@ -15,7 +15,7 @@ class AxiRam(wiring.Component):
     """Fills the block's address space. It reads and writes a word every cycle; with `single_port`, one of the two.
 
     Read data follows its address by three cycles, or one with `single_port`. Bursts do not cross a multiple of
-    `config.burst_words`. `host` may be used only while `axi` is at rest.
+    `config.burst_beats`. `host` may be used only while `axi` is at rest.
     """
 
     def __init__(self, config: Config, *, single_port: bool) -> None:
@@ -24,7 +24,7 @@ class AxiRam(wiring.Component):
 
     def _burst(self, m: Module, channel: stream.Interface, step: Value, name: str) -> tuple[Value, Value]:
         """The word that a burst has reached, and whether it is the last. The burst waits on its channel until then."""
-        beat = Signal(range(self.config.burst_words), name=f"{name}_beat")
+        beat = Signal(range(self.config.burst_beats), name=f"{name}_beat")
         first = channel.p.addr[self.config.lane_bits :]
         last = beat == channel.p.len[: len(beat)]
         m.d.comb += channel.ready.eq(step & last)

@@ -56,7 +56,7 @@ class DescriptorLoader(wiring.Component):
         return -(-bits // self._word_bits)
 
     def _request(self, m: Module, head: int, total: int, wants_rest: Value) -> None:
-        longest, port = self._config.burst_words, self.bus.burst
+        longest, port = self._config.burst_beats, self.bus.burst
         starts = sorted({0, head, total, *range(0, total, longest)})
         index = Signal(range(len(starts)))
         with m.If(fired(port)):

@@ -135,7 +135,7 @@ class Registers(wiring.Component):
         status = Signal(32)
         for name, value in {"busy": chain.busy, "done": done, "bad_box": bad_box, "fault": chain.fault}.items():
             m.d.comb += _field(registers.Status, status, name).eq(value)
-        features, limits = registers.capabilities(self._config)
+        features, limits, memory = registers.capabilities(self._config)
         in_word = Const(0, self._config.lane_bits)
         self._read(
             m,
@@ -143,6 +143,7 @@ class Registers(wiring.Component):
                 registers.IDENTITY: registers.MAGIC,
                 registers.FEATURES: bitfields.pack(features),
                 registers.LIMITS: bitfields.pack(limits),
+                registers.MEMORY: bitfields.pack(memory),
                 registers.STATUS: status,
                 registers.INTERRUPT: interrupt_enable,
                 registers.DESCRIPTOR: chain.first,

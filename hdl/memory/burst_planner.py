@@ -50,12 +50,12 @@ class BurstPlanner(wiring.Component):
         m.d.comb += assign(queue.i.payload, request=request, follows=request.address == self.end)
 
         # The open run covers words `first` to `last` from the start of `block`, and may reach into later blocks.
-        bits, head = config.burst_words.bit_length() - 1, queue.o.payload.request
+        bits, head = config.burst_beats.bit_length() - 1, queue.o.payload.request
         is_open = Signal()
         waited = Signal(range(self._patience + 1))
         block = Signal(config.word_address_bits - bits, reset_less=True)
         first = Signal(bits, reset_less=True)
-        last = Signal(range(config.burst_words + config.max_tile - 1), reset_less=True)
+        last = Signal(range(config.burst_beats + config.max_tile - 1), reset_less=True)
         spills = last[bits:].any()
         full = spills | last[:bits].all()
         joins = queue.o.valid & queue.o.payload.follows & ~full

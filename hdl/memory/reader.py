@@ -61,7 +61,7 @@ class Reader(wiring.Component):
         m = Module()
         config = self._config
         # Half of the FIFO may be promised; the other half covers the bursts that start before the count catches up.
-        depth = max(config.line_words, 8 * config.burst_words)
+        depth = max(config.line_words, 8 * config.burst_beats)
         planner = BurstPlanner(config, patience=2, producer_latency=self._request_latency)
         fifo = WordFifo(layouts.lanes(config, 8), depth, producer_latency=None)
         m.submodules.planner = ResetInserter(self.job_reset)(planner)

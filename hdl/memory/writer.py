@@ -68,10 +68,10 @@ class Writer(wiring.Component):
         planner = BurstPlanner(config, patience=2 * config.max_tile - 1, producer_latency=1 + self._request_latency)
         words = Queue(
             layouts.output_word(config),
-            max(config.line_words, 4 * config.burst_words),
+            max(config.line_words, 4 * config.burst_beats),
             producer_latency=1 + self._word_latency,
         )
-        lengths = Queue(range(config.burst_words), LUT_RAM_DEPTH, producer_latency=1)
+        lengths = Queue(range(config.burst_beats), LUT_RAM_DEPTH, producer_latency=1)
         for name, unit in [("planner", planner), ("words", words), ("lengths", lengths)]:
             m.submodules[name] = ResetInserter(self.job_reset)(unit)
         m.submodules.channel = channel = AddressChannel(config)
@@ -95,7 +95,7 @@ class Writer(wiring.Component):
         m.d.comb += channel.i.payload.burst.eq(planner.o.payload)
         m.d.comb += assign(lengths.i, valid=fired(planner.o), payload=planner.o.payload.beats_minus_1)
 
-        beat = Signal(range(config.burst_words))
+        beat = Signal(range(config.burst_beats))
         word = words.o.payload
         kept = Cat((self.partial_bytes == 0) | (self.partial_bytes > lane) for lane in range(config.lanes))
         strobes = Mux(word.ends_pixel, delay(m, kept, name="partial_strobes"), -1)

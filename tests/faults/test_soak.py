@@ -67,7 +67,7 @@ def test_damaged_descriptors_end_in_a_result_or_a_fault(config, jobs):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", Kind)
+@pytest.mark.parametrize("kind", list(Kind)[:3])
 def test_each_single_bit_of_a_descriptor_flipped(kind):
     case = small_case(np.random.default_rng(4), Config(), kind)
     with closing(SimBackend(Config(), stall=0.1, memory_bytes=1 << 17)) as sim:

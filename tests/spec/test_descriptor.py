@@ -46,7 +46,7 @@ def test_legal_descriptors(job):
         (replace(LEGAL, x=replace(AXIS, padding_after=1)), "x.padding_after"),
         (replace(LEGAL, target=Tensor(row_stride=2)), "target.row_stride"),
         (replace(LEGAL, next=64), "next"),
-        (replace(ALIGN, x=replace(AXIS, outputs=65)), "x.outputs"),
+        (replace(ALIGN, x=replace(AXIS, outputs=257)), "x.outputs"),
         (replace(ALIGN, boxes=Boxes(y_samples=257)), "samples"),
         (replace(ALIGN, boxes=Boxes(address=2)), "boxes.address"),
         (replace(ALIGN, rounding=Rounding.FLOOR), "must rescale"),

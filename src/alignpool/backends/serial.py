@@ -65,11 +65,13 @@ class SerialBackend:
 
     def _connect(self) -> Config:
         self.link.connect()
-        found = self._read_registers(registers.IDENTITY, registers.LIMITS)
+        found = self._read_registers(registers.IDENTITY, registers.MEMORY)
         if found[registers.IDENTITY] != registers.MAGIC:
             raise DeviceError(f"the bitstream at {self.link.name!r} is of another version; build it again")
         return registers.configuration(
-            unpack(registers.Features, found[registers.FEATURES]), unpack(registers.Limits, found[registers.LIMITS])
+            unpack(registers.Features, found[registers.FEATURES]),
+            unpack(registers.Limits, found[registers.LIMITS]),
+            unpack(registers.Memory, found[registers.MEMORY]),
         )
 
     @contextmanager

@@ -45,7 +45,7 @@ class Session:
 
     def footprint(self, *sizes: int) -> int:
         """The memory that buffers of these sizes take. Each starts where a full burst can."""
-        burst = self.config.burst_words * self.config.lanes
+        burst = self.config.burst_beats * self.config.bus_bytes
         return sum(ceil_div(size, burst) * burst for size in sizes)
 
     def words(self, channels: int) -> int:

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import SupportsIndex
 
 from alignpool.spec import formats
@@ -13,13 +13,19 @@ LANE_COUNTS = (4, 8, 16, 32, 64)
 BURST_LENGTHS = tuple(1 << bits for bits in range(9))
 AXI_PAGE_BYTES = 4096
 FLAG = (False, True)
+MOST_CACHE_LINES = 4096  # 64 × 64 pixels hold nearly any box of a feature pyramid, so a larger cache has longer lines
+LEAST_CACHE_WORDS = 64
 
 CHOICES: dict[str, Sequence[int]] = {
     "lanes": LANE_COUNTS,
+    "bus_bytes": LANE_COUNTS,
+    "pixel_cache_bytes": (0, *(1024 << bits for bits in range(11))),
     "roi": FLAG,
     "rescale": FLAG,
     "packed": FLAG,
     "uneven_bins": FLAG,
+    "byte_addresses": FLAG,
+    "long_windows": FLAG,
     "taps": range(1, 6),
     "count_bits": (4, 6, 8),
     "size_bits": range(7, 13),
@@ -46,6 +52,7 @@ NEEDS: dict[str, dict[str, Sequence[int]]] = {
         "line_bits": (8, 9),
     },
     "packed": {"tile_bits": range(1, 5)},
+    "pixel_cache_bytes": {"roi": (True,), "byte_addresses": (True,), "tile_bits": (4,)},
 }
 """For each feature, the narrower choices that it leaves to other parameters."""
 
@@ -61,12 +68,20 @@ def _checked(name: str, value: SupportsIndex, allowed: Sequence[int], condition:
     raise InputError(f"{name} is {value!r}; it must be {choices}{condition}")
 
 
+class _FromLanes(int):
+    """A bus width that was not chosen, so that `dataclasses.replace(config, lanes=...)` changes it too."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Config:
     """One build of the block. The defaults give every operator at the full limits; `CHOICES` has the other values."""
 
     lanes: int = 4
-    """Channels worked on at once, and bytes in a memory word."""
+    """Channels worked on at once, and bytes in a word."""
+    bus_bytes: int = _FromLanes(0)
+    """Width of the AXI data bus. By default the lanes."""
+    pixel_cache_bytes: int = 0
+    """On-chip memory in which the boxes of a job share pixels. It comes with the box sorter."""
     roi: bool = True
     """RoiAlign and RoiPool."""
     rescale: bool = True
@@ -75,6 +90,13 @@ class Config:
     """The packed mode for one-channel planes."""
     uneven_bins: bool = True
     """Window origins and steps with a fraction, for adaptive pools whose bins differ in size."""
+    byte_addresses: bool = False
+    """Tensors at any address, with any strides. Without it they are whole words, and the bus is a word wide."""
+    long_windows: bool = False
+    """Windows up to 4,096 cells, running sums, and with `roi` resize.
+
+    A build that lacks `rescale`, `uneven_bins`, `count_bits=8` or a second tap has none, whatever this says.
+    """
     taps: int = 5
     """Longest window, per axis, that slides without reading a pixel twice."""
     count_bits: int = 8
@@ -101,12 +123,26 @@ class Config:
     """AxPROT of every burst."""
 
     def __post_init__(self) -> None:
-        for field in fields(self):
-            value = getattr(self, field.name)
-            object.__setattr__(self, field.name, _checked(field.name, value, CHOICES[field.name]))
+        follows_lanes = isinstance(self.bus_bytes, _FromLanes) or self.bus_bytes is None
+        for name, allowed in CHOICES.items():
+            if name == "bus_bytes" and follows_lanes:
+                self._settle(name, _FromLanes(self.lanes))
+            else:
+                self._settle(name, _checked(name, getattr(self, name), allowed))
+        if not (self.rescale and self.uneven_bins and self.count_bits == 8 and self.taps > 1):
+            self._settle("long_windows", False)
+        if not self.byte_addresses:
+            _checked("bus_bytes", self.bus_bytes, (self.lanes,), ", the lanes, without byte_addresses")
+        if self.pixel_cache_bytes:
+            sizes = CHOICES["pixel_cache_bytes"]
+            fitting = [size for size in sizes if LEAST_CACHE_WORDS <= size // self.lanes <= MOST_CACHE_LINES << 4]
+            _checked("pixel_cache_bytes", self.pixel_cache_bytes, [0, *fitting], f" at {self.lanes} lanes")
         for feature, needs in NEEDS.items():
             for name, allowed in needs.items() if getattr(self, feature) else ():
                 _checked(name, getattr(self, name), allowed, f" where {feature} is set")
+
+    def _settle(self, name: str, value: int) -> None:
+        object.__setattr__(self, name, value)
 
     @property
     def lane_bits(self) -> int:
@@ -123,9 +159,48 @@ class Config:
         return self.offset_bits - self.lane_bits
 
     @property
-    def burst_words(self) -> int:
+    def bus_bits(self) -> int:
+        """Address bits that pick a byte of a beat, which is one transfer on the bus."""
+        return self.bus_bytes.bit_length() - 1
+
+    @property
+    def beat_address_bits(self) -> int:
+        return self.offset_bits - self.bus_bits
+
+    @property
+    def burst_beats(self) -> int:
         """`max_burst`, held to the 4 KiB that no AXI burst may cross."""
-        return min(self.max_burst, AXI_PAGE_BYTES // self.lanes)
+        return min(self.max_burst, AXI_PAGE_BYTES // self.bus_bytes)
+
+    @property
+    def alignment_bits(self) -> int:
+        """The low bits that are 0 in every address and stride of a tensor."""
+        return 0 if self.byte_addresses else self.lane_bits
+
+    @property
+    def chunk_bytes(self) -> int:
+        """The part of a word that moves between the lanes and the bus in a cycle. The requantiser is that wide."""
+        return min(self.lanes, int(self.bus_bytes))
+
+    @property
+    def cache_line_words(self) -> int:
+        """A tile takes at least this much of the pixel cache, so a shorter one wastes the rest."""
+        return max(self.pixel_cache_bytes // self.lanes // MOST_CACHE_LINES, 1)
+
+    @property
+    def cache_index_bits(self) -> int:
+        """The pixel cache has 2**cache_index_bits lines."""
+        return max((self.pixel_cache_bytes // self.lanes // self.cache_line_words).bit_length() - 1, 0)
+
+    @property
+    def resizes(self) -> bool:
+        """Resize is an extended window job that samples with RoiAlign's bilinear MAC."""
+        return self.long_windows and self.roi
+
+    @property
+    def long_count_bits(self) -> int:
+        """Like `count_bits`, for a job with `long_bins`."""
+        return formats.LONG_COUNT_BITS if self.long_windows else self.count_bits
 
     @property
     def max_size(self) -> int:
@@ -146,6 +221,8 @@ class Config:
     @property
     def value_fraction(self) -> int:
         """Fraction bits of a value between the passes. Exact averages alone need only a rough quotient."""
+        if self.long_windows:
+            return formats.LONG_VALUE_FRACTION
         return formats.VALUE_FRACTION if self.rescale else max(self.count_bits, 6)
 
     @property
@@ -169,6 +246,8 @@ def small(lanes: int = 4) -> Config:
         rescale=False,
         packed=False,
         uneven_bins=False,
+        byte_addresses=False,
+        long_windows=False,
         taps=1,
         count_bits=4,
         size_bits=7,

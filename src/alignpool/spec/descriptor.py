@@ -1,11 +1,11 @@
 """The job descriptor: the one definition that the RTL, the hosts, the C header and the docs read.
 
 A job reduces `items` regions of the source, each to `y.outputs` × `x.outputs` pixels of the target. An item
-is a whole image for `Kind.WINDOW` and a box otherwise. The work goes strip by strip (of output columns) and
+is a whole image for a window job and a box otherwise. The work goes strip by strip (of output columns) and
 within a strip tile by tile (of channel words). Strip, tile and `slide` change the speed, never the result.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 
 from alignpool.spec import bitfields
@@ -18,6 +18,7 @@ class Kind(IntEnum):
     WINDOW = 0
     ROI_ALIGN = 1
     ROI_POOL = 2
+    EXTENDED_WINDOW = 3  # a window job that also reads the descriptor's `extension`
 
 
 class Rounding(IntEnum):
@@ -38,17 +39,23 @@ class Axis:
     """
 
     size: int = bits(15, "Cells of the source map, 1 or more.")
-    slide: bool = flag("Keep cells for the next window, so that none is read twice. Needs extent ≤ taps − 1.")
-    outputs: int = bits(16, "Cells of the target, 1 or more; for a box, at most 64.")
+    slide: bool = flag(
+        "Let a window build on the one before. Up to `taps` cells, none is read twice. A longer average, in a build "
+        "with long windows, is a running sum that reads each cell twice. A longer maximum may not set it."
+    )
+    outputs: int = bits(16, "Cells of the target, 1 or more; for a box, at most 256.")
     origin: int = bits(32, "Start of the first window, 16 fraction bits; minus the leading padding.", signed=True)
     step: int = bits(32, "Distance between windows, 23 fraction bits.")
-    extent: int = bits(23, "Distance from a window's first cell to its last, 14 fraction bits; below 256.")
+    extent: int = bits(
+        23,
+        "Distance from a window's first cell to its last, 14 fraction bits; below 256 in a build without long windows.",
+    )
     padding_after: int = bits(9, "Cells past the map's end that count as real zero; 0 unless `count_padding`.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Tensor:
-    """An NHWC tensor. All four values are in bytes, and multiples of the word size."""
+    """An NHWC tensor. All four values are in bytes. In a build without byte addresses they are multiples of a word."""
 
     address: int = bits(32, "Address of the first channel of the first pixel.")
     pixel_stride: int = bits(32, "Bytes from one column to the next.")
@@ -69,18 +76,46 @@ class Boxes:
     shift: int = bits(5, "The shift-up, which gives a coordinate 16 fraction bits. The result must be within ±2**30.")
     aligned: bool = flag("RoiAlign takes half a cell off the corners, and a box has no least size.")
     indexed: bool = flag("A box starts with the index of its image. Otherwise all boxes lie on image 0.")
-    levelled: bool = flag("Take only boxes with `least_area` ≤ area < `area_limit`; leave the others' results.", gap=6)
+    levelled: bool = flag("Take only boxes with `least_area` ≤ area < `area_limit`; leave the others' results.")
+    cached: bool = flag(
+        "Sort the boxes by place, and share their pixels in the pixel cache, one tile at a time. No result changes.",
+        gap=5,
+    )
     images: int = bits(16, "Images in the source.")
     stride: int = bits(16, "Bytes from one box to the next, a multiple of 4.")
     least_area: int = bits(
         48, "Area is width × height after the shift-up and before scaling, 16 fraction bits.", gap=16
     )
-    area_limit: int = bits(48, "See `least_area`.", gap=48)
+    area_limit: int = bits(48, "See `least_area`.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AxisExtension:
+    """More bits for the fields of an `Axis`."""
+
+    step_low: int = bits(9, "Below the step's lowest bit, so that it has 32 fraction bits. Only for `interpolate`.")
+    step_high: int = bits(4, "Above the step's highest bit.")
+    extent_high: int = bits(3, "Above the extent's highest bit.")
+    padding_high: int = bits(3, "Above the highest bit of `padding_after`.", gap=1)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Extension:
+    """What an EXTENDED_WINDOW job adds to a window job. It is 0 in a box job."""
+
+    y: AxisExtension = field(default_factory=AxisExtension)
+    x: AxisExtension = field(default_factory=AxisExtension)
+    long_bins: bool = flag("An average may take 4,096 cells per axis, not 256. Its results then take twice as long.")
+    interpolate: bool = flag(
+        "Resize: each output is one of RoiAlign's samples, at p. An extent of one cell less an LSB interpolates, and "
+        "an extent of 0 takes cell floor(p). Needs `average` and RESCALE.",
+        gap=6,
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """One descriptor, little-endian. Reserved bits are 0. The part from `boxes` on matters only to box jobs."""
+    """One descriptor, little-endian. Reserved bits are 0. A WINDOW job ends before `boxes`."""
 
     kind: Kind = bits(2, "What an item is, and how its bins are laid out.", default=Kind.WINDOW)
     average: bool = flag("Average each bin; otherwise take its maximum. RoiPool takes the maximum.")
@@ -107,10 +142,12 @@ class Job:
     coarse: bool = flag("`rescale` has 8 fraction bits, for ratios of 8 or more.", gap=14)
     next: int = bits(32, "Address of the next descriptor, a multiple of 128; 0 ends the chain.")
     boxes: Boxes = field(default_factory=Boxes)
+    extension: Extension = field(default_factory=Extension)
 
     def to_bytes(self) -> bytes:
         return bitfields.pack(self).to_bytes(DESCRIPTOR_BYTES, "little")
 
     @classmethod
     def from_bytes(cls, descriptor: bytes) -> "Job":
-        return bitfields.unpack(cls, int.from_bytes(descriptor, "little"))
+        job = bitfields.unpack(cls, int.from_bytes(descriptor, "little"))
+        return replace(job, extension=Extension()) if job.kind == Kind.WINDOW else job

@@ -24,7 +24,27 @@ AXES: tuple[AxisName, AxisName] = ("y", "x")
 
 def has_boxes(job: Fields) -> Truth:
     """Each item is a box, whose grid the coordinate-scaling unit works out. Otherwise the descriptor holds the grid."""
+    return (job.kind == Kind.ROI_ALIGN) | (job.kind == Kind.ROI_POOL)
+
+
+def has_tail(job: Fields) -> Truth:
+    """The descriptor goes on past `next`, with the boxes and the extension."""
     return job.kind != Kind.WINDOW
+
+
+def step(job: Fields, name: AxisName) -> Number:
+    """A window job's step, with `POSITION_FRACTION` fraction bits."""
+    axis, more = getattr(job, name), getattr(job.extension, name)
+    return more.step_low | (axis.step | more.step_high << 32) << (formats.POSITION_FRACTION - formats.STEP_FRACTION)
+
+
+def extent(job: Fields, name: AxisName) -> Number:
+    """A window job's extent, with `WEIGHT_FRACTION` fraction bits."""
+    return getattr(job, name).extent | getattr(job.extension, name).extent_high << 23
+
+
+def padding_after(job: Fields, name: AxisName) -> Number:
+    return getattr(job, name).padding_after | getattr(job.extension, name).padding_high << 9
 
 
 def rounds_corners(job: Fields) -> Truth:
@@ -33,8 +53,8 @@ def rounds_corners(job: Fields) -> Truth:
 
 
 def interpolates(job: Fields) -> Truth:
-    """RoiAlign: a span is the two neighbours of a sample, and goes through the bilinear MAC."""
-    return job.kind == Kind.ROI_ALIGN
+    """RoiAlign and resize: a span is the two neighbours of a sample, and goes through the bilinear MAC."""
+    return (job.kind == Kind.ROI_ALIGN) | job.extension.interpolate
 
 
 def max_of_samples(job: Fields) -> Truth:
@@ -42,20 +62,39 @@ def max_of_samples(job: Fields) -> Truth:
 
     A strip is then one bin, its columns are that bin's samples, and they meet in the accumulator of the pass down.
     """
-    return interpolates(job) & (job.average == 0)
+    return (job.kind == Kind.ROI_ALIGN) & (job.average == 0)
+
+
+def fits_taps(job: Fields, name: AxisName, taps: int) -> Truth:
+    """No window of the axis has more cells than that."""
+    return extent(job, name) <= max(taps - 1, 0) << formats.WEIGHT_FRACTION
+
+
+def long_average(job: Fields, config: Config) -> Truth:
+    """An average whose windows are too long for the pooling engine, on either axis."""
+    short = fits_taps(job, "y", config.taps) & fits_taps(job, "x", config.taps)
+    return job.average & (interpolates(job) == 0) & (short == 0)
 
 
 def slides(job: Fields, name: AxisName, config: Config) -> Truth:
-    """The axis' windows go through the pooling engine: its `slide` flag, except where that would change the result."""
-    axis, cell = getattr(job, name), 1 << formats.WEIGHT_FRACTION
+    """The axis' windows go through the pooling engine."""
     # A step below one cell can repeat a window, and without a new cell the engine is one tap short.
-    unfit = (axis.step < 1 << formats.STEP_FRACTION) & (axis.extent > max(config.taps - 2, 0) * cell)
-    if name == "y":
-        # The engine of the pass down has only the fraction bits of a sum of this many values across.
-        most = 1 << formats.count_shift(config.taps)
-        halved = job.packed & (job.x.extent > (most // 2 - 1) * cell)
-        unfit |= job.average & (halved | (job.x.extent > (most - 1) * cell))
-    return axis.slide & (unfit == 0)
+    may_repeat = step(job, name) < 1 << formats.POSITION_FRACTION
+    fits = (may_repeat == 0) | fits_taps(job, name, config.taps - 1)
+    return getattr(job, name).slide & fits & (long_average(job, config) == 0)
+
+
+def centres_codes(job: Fields, config: Config) -> Truth:
+    """The passes add up each code less the zero point, and the zero point is put back before the mean is taken.
+
+    Padding then adds nothing, so it is counted without being walked, and a cell can be taken off a sum again.
+    """
+    return long_average(job, config) & config.long_windows
+
+
+def runs_sum(job: Fields, name: AxisName, config: Config) -> Truth:
+    """A window's sum is that of the window before, less the cells that have left and plus those that have entered."""
+    return getattr(job, name).slide & centres_codes(job, config)
 
 
 def keeps_cells(job: Fields, name: AxisName, config: Config) -> Truth:

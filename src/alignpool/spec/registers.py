@@ -25,13 +25,15 @@ class Fault(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Features:
-    lanes: int = bits(8, "Channels worked on at once, and bytes in a memory word.")
+    lanes: int = bits(8, "Channels worked on at once, and bytes in a word.")
     address_bits: int = bits(8, "Width of a bus address.")
     taps: int = bits(4, "Longest window that can slide.", gap=4)
     roi: bool = flag("RoiAlign and RoiPool are built.")
     rescale: bool = flag("RESCALE rounding is built.")
     packed: bool = flag("The packed mode is built.")
     uneven_bins: bool = flag("Origins, steps and extents may have fractions.")
+    byte_addresses: bool = flag("A tensor's address and strides need not be multiples of a word.")
+    long_windows: bool = flag("EXTENDED_WINDOW jobs and running sums are built, and with `roi` resize.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +45,12 @@ class Limits:
     channel_bits: int = bits(4, "A job has fewer than 2**channel_bits channels.")
     item_bits: int = bits(6, "A job has fewer than 2**item_bits items.")
     pixel_stride_bits: int = bits(6, "A pixel stride is below 2**pixel_stride_bits words.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Memory:
+    bus_bytes: int = bits(8, "Width of the data bus; 0 means the lanes.")
+    pixel_cache_bytes: int = bits(24, "Size of the pixel cache; 0 if there is none.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,8 +92,8 @@ INTERRUPT = Register("INTERRUPT", 0x14, "rw", "Interrupt mask; 0 after reset.", 
 DESCRIPTOR = Register("DESCRIPTOR", 0x18, "rw", "Address of the chain's first descriptor, a multiple of 128.")
 CURRENT = Register("CURRENT", 0x1C, "r", "Address of the descriptor that is running or ran last.")
 CYCLES = Register("CYCLES", 0x20, "r", "Cycles from start to done, modulo 2**32.")
-WORDS_READ = Register("WORDS_READ", 0x24, "r", "Words read, descriptors and boxes included, modulo 2**32.")
-WORDS_WRITTEN = Register("WORDS_WRITTEN", 0x28, "r", "Words written, modulo 2**32.")
+WORDS_READ = Register("WORDS_READ", 0x24, "r", "Bus beats read, descriptors and boxes included, modulo 2**32.")
+WORDS_WRITTEN = Register("WORDS_WRITTEN", 0x28, "r", "Bus beats written, modulo 2**32.")
 WINDOW_FIRST = Register(
     "WINDOW_FIRST", 0x2C, "rw", "An address in the first word that may be written; 0 after reset. Fixed while busy."
 )
@@ -95,16 +103,23 @@ WINDOW_LAST = Register(
 ADDRESS_HIGH = Register(
     "ADDRESS_HIGH", 0x34, "rw", "Bits 32 and up of every bus address, in builds that have them. Fixed while busy."
 )
+MEMORY = Register("MEMORY", 0x38, "r", "This build's bus and pixel cache.", Memory)
+PROGRESS = Register(
+    "PROGRESS", 0x3C, "r", "Items begun since the start; a cached box counts for each tile. 0 without a pixel cache."
+)
 
 REGISTERS = tuple(value for value in list(globals().values()) if isinstance(value, Register))
 
 
-def capabilities(config: Config) -> tuple[Features, Limits]:
-    """What a build's two capability registers read."""
-    features, limits = ({f.name: getattr(config, f.name) for f in dataclasses.fields(r)} for r in (Features, Limits))
-    return Features(**features), Limits(**limits)
+def capabilities(config: Config) -> tuple[Features, Limits, Memory]:
+    """What a build's three capability registers read."""
+    features, limits, memory = (
+        {f.name: getattr(config, f.name) for f in dataclasses.fields(record)} for record in (Features, Limits, Memory)
+    )
+    return Features(**features), Limits(**limits), Memory(**memory)
 
 
-def configuration(features: Features, limits: Limits) -> Config:
+def configuration(features: Features, limits: Limits, memory: Memory) -> Config:
     """The build that its capability registers describe, as far as a host needs it."""
-    return Config(**dataclasses.asdict(features), **dataclasses.asdict(limits))
+    memory = dataclasses.replace(memory, bus_bytes=memory.bus_bytes or features.lanes)
+    return Config(**dataclasses.asdict(features), **dataclasses.asdict(limits), **dataclasses.asdict(memory))
