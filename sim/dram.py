@@ -79,6 +79,7 @@ class Chip:
     """A data sheet. Times are in ns."""
 
     part: str
+    capacity_bytes: int
     banks: int
     row_bytes: int
     granule_bytes: int
@@ -154,6 +155,7 @@ class Chip:
 CHIPS = {
     "ddr3": Chip(
         part="Micron MT41J128M16 as DDR3-800E",
+        capacity_bytes=256 << 20,
         banks=8,
         row_bytes=2048,
         granule_bytes=16,
@@ -176,6 +178,7 @@ CHIPS = {
     ),
     "sdram": Chip(
         part="Micron MT48LC16M16A2-75",
+        capacity_bytes=32 << 20,
         banks=4,
         row_bytes=1024,
         granule_bytes=4,

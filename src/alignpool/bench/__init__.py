@@ -1,1 +1,1 @@
-"""Cycles and throughput on the layers of well-known networks, beside the memory floor and the baselines."""
+"""Cycles and throughput on the layers of well-known networks, beside the memory's limit and software on a CPU."""

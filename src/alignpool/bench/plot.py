@@ -3,32 +3,41 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 from matplotlib.figure import Figure
 
 from alignpool.bench.measure import Row
 from alignpool.support.files import replacing
 
+PEER_MARKERS = "xo*"
+
 
 def save(rows: Sequence[Row], path: Path) -> None:
-    """For each workload and lane count: cycles over the floor, and throughput beside the peer's."""
-    names, lane_counts = list(dict.fromkeys(row.name for row in rows)), sorted({row.lanes for row in rows})
-    figure = Figure(figsize=(11, 1.5 + 0.1 * len(names) * (len(lane_counts) + 1)), layout="constrained")
-    cycles, speed = figure.subplots(1, 2, sharey=True)
-    at, height = np.arange(len(names)), 0.8 / len(lane_counts)
-    for index, lanes in enumerate(lane_counts):
-        own = [row for row in rows if row.lanes == lanes]
-        y = at - 0.4 + (index + 0.5) * height
-        cycles.barh(y, [row.cycles / row.floor for row in own], height)
-        label = f"{lanes} lanes, {own[0].clock_mhz:.0f} MHz"
-        speed.barh(y, [row.outputs_per_second / 1e6 for row in own], height, label=label)
-    cycles.plot([row.baseline / row.floor for row in own], at, "kx", label="without reuse")
-    if peers := [row.peer_outputs_per_second / 1e6 for row in own if row.peer_outputs_per_second]:
-        speed.plot(peers, at, "kd", label="onnxruntime, one core")
-    cycles.axvline(1, color="black", linewidth=0.8)
-    cycles.set(xlabel="cycles / memory floor", xscale="log", xlim=(0.8, None), yticks=at, yticklabels=names)
-    cycles.invert_yaxis()
-    speed.set(xlabel="million outputs a second", xscale="log")
-    figure.legend(loc="outside upper center", ncols=4, frameon=False)
+    """For each layer and build: bytes read over the frame floor, and throughput on each memory beside the peers'."""
+    names, builds, memories = (
+        list(dict.fromkeys(getattr(row, key) for row in rows)) for key in ("name", "build", "memory")
+    )
+    figure = Figure(figsize=(6 + 3 * len(memories), 2 + len(names) * (0.15 + 0.1 * len(builds))), layout="constrained")
+    traffic, *speeds = figure.subplots(1, 1 + len(memories), sharey=True)
+    height, legend = 0.8 / len(builds), {}
+    for row in rows:
+        index, middle = builds.index(row.build), names.index(row.name)
+        y, colour, speed = middle - 0.4 + (index + 0.5) * height, f"C{index}", speeds[memories.index(row.memory)]
+        traffic.barh(y, row.bytes_read / row.frame_floor_bytes, height, color=colour)
+        legend[row.build] = speed.barh(y, row.outputs_per_second / 1e6, height, color=colour)
+        limit = row.limit_outputs_per_second / 1e6
+        legend["the memory's limit"] = speed.vlines(limit, y - height / 2, y + height / 2, colors="C3")
+        (legend["box floor"],) = traffic.plot(row.box_floor_bytes / row.frame_floor_bytes, middle, "kd", ms=4)
+        for (peer, rate), marker in zip(row.peers.items(), PEER_MARKERS, strict=False):
+            (legend[f"{peer}, one core"],) = speed.plot(rate / 1e6, middle, f"k{marker}", ms=5, fillstyle="none")
+
+    traffic.axvline(1, color="black", linewidth=0.8)
+    traffic.set(xlabel="bytes read / frame floor", xscale="log", xlim=(0.8, None))
+    traffic.set(yticks=range(len(names)), yticklabels=names, ylim=(len(names) - 0.5, -0.5))
+    for memory, speed in zip(memories, speeds, strict=True):
+        clocks = dict.fromkeys(f"{row.clock_mhz:.0f}" for row in rows if row.memory == memory)
+        speed.set(title=f"{memory}, {' / '.join(clocks)} MHz", xlabel="million outputs a second", xscale="log")
+        speed.sharex(speeds[0])
+    speeds[0].autoscale(axis="x")
+    figure.legend(legend.values(), legend, loc="outside upper center", ncols=4, frameon=False)
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=90)
