@@ -17,7 +17,11 @@ def test_the_command_reports_the_cycles_of_the_rtl_on_each_memory(capsys, tmp_pa
     picture = tmp_path / "bench.png"
     rows = bench(capsys, "--only", "global", "--clock", 125, "--plot", picture)["rows"]
     read, written = 49 * 1280, 1280
-    expected = [("ideal", 125, read / 500e6), ("ddr3", 100, (read + written) / 1.6e9), ("sdram", 100, (read + written) / 200e6)]
+    expected = [
+        ("ideal", 125, read / 500e6),
+        ("ddr3", 100, (read + written) / 1.6e9),
+        ("sdram", 100, (read + written) / 200e6),
+    ]
     for row, (memory, mhz, least_seconds) in zip(rows, expected, strict=True):
         with alignpool.open("sim", memory=memory) as dev:
             dev.avg_pool(np.zeros((1, 7, 7, 1280), np.int8), 7)
@@ -53,7 +57,15 @@ def test_a_layer_that_the_chip_cannot_hold_is_left_out(capsys):
 
 @pytest.mark.parametrize(
     "options",
-    ["--only global none", "--latency 0", "--boxes 0", "--clock nan", "--plot a.txt", "--lanes 4 4", "--image-size 9 9"],
+    [
+        "--only global none",
+        "--latency 0",
+        "--boxes 0",
+        "--clock nan",
+        "--plot a.txt",
+        "--lanes 4 4",
+        "--image-size 9 9",
+    ],
 )
 def test_bad_options_get_one_line(options, capsys):
     assert main(["bench", *options.split()]) == 1

@@ -61,10 +61,14 @@ def in_openvino(precision: str, call: Call) -> tuple[Result, float]:
             (entry,) = (entry for entry in request.profiling_info if entry.node_name == graphs.LAYER)
             return entry.real_time.total_seconds()
 
-        cold, runs, began = run(), 0, time.perf_counter()
+        cold, runs = run(), 0
+        began, cpu_began = time.perf_counter(), time.process_time()
         while runs < LEAST_RUNS or time.perf_counter() < began + LEAST_SECONDS:
             mean, runs = run(), runs + 1
-        return request.get_output_tensor().data.copy(), max((mean * (runs + 1) - cold) / runs, 1e-6)
+        # The profiler counts whole microseconds of wall time, of which other processes may have had a part.
+        own_share = min((time.process_time() - cpu_began) / (time.perf_counter() - began), 1)
+        warm = max((mean * (runs + 1) - cold) / runs, 1e-6)
+        return request.get_output_tensor().data.copy(), warm * own_share
 
     return min((timed() for _ in range(REPEATS)), key=lambda outcome: outcome[1])
 

@@ -26,7 +26,6 @@ def save(rows: Sequence[Row], path: Path) -> None:
         legend[row.build] = speed.barh(y, row.outputs_per_second / 1e6, height, color=colour)
         limit = row.limit_outputs_per_second / 1e6
         legend["the memory's limit"] = speed.vlines(limit, y - height / 2, y + height / 2, colors="C3")
-        (legend["box floor"],) = traffic.plot(row.box_floor_bytes / row.frame_floor_bytes, middle, "kd", ms=4)
         for (peer, rate), marker in zip(row.peers.items(), PEER_MARKERS, strict=False):
             (legend[f"{peer}, one core"],) = speed.plot(rate / 1e6, middle, f"k{marker}", ms=5, fillstyle="none")
 
