@@ -45,7 +45,7 @@ def test_the_table_has_a_line_for_each_memory(capsys):
 def test_real_boxes_are_scaled_to_the_heads_image(capsys, tmp_path):
     """Twice the same box, which covers 10 × 10 cells of the map and needs one more each way."""
     np.save(tmp_path / "boxes.npy", [[48, 48, 368, 368]] * 2)
-    options = ["--box-file", tmp_path / "boxes.npy", "--image-size", 448, 600, "--memory", "ideal", "--no-peer"]
+    options = ["--box-file", tmp_path / "boxes.npy", "--image-size", "448,600", "--memory", "ideal", "--no-peer"]
     (row,) = bench(capsys, "--only", "mobile head", *options)["rows"]
     assert (row["boxes"], row["box_floor_bytes"], row["frame_floor_bytes"]) == (2, 2 * 121 * 112, 121 * 112)
 
@@ -64,7 +64,7 @@ def test_a_layer_that_the_chip_cannot_hold_is_left_out(capsys):
         "--clock nan",
         "--plot a.txt",
         "--lanes 4 4",
-        "--image-size 9 9",
+        "--image-size 9,9",
     ],
 )
 def test_bad_options_get_one_line(options, capsys):

@@ -16,7 +16,6 @@ from alignpool.bench.workloads import Call, Layer
 from alignpool.host.arguments import Codes
 from alignpool.host.windows import ceil_div
 from alignpool.sim import dram
-from alignpool.sim.bench import bus_bytes
 from alignpool.spec.config import Config
 from alignpool.spec.errors import DeviceError
 
@@ -110,7 +109,7 @@ def in_hardware(layer: Layer, software: Software, build: Build, memory: str, lat
             raise DeviceError(f"the RTL differs from the golden model on {layer.name!r}")
         seconds, stats, counts = time.process_time() - began, device.stats, sim.dram_counts
 
-    bus, outputs, frame_floor = bus_bytes(build.config), software.result.size, layer.frame_floor * layer.channels
+    bus, outputs, frame_floor = build.config.bus_bytes, software.result.size, layer.frame_floor * layer.channels
     if chip := dram.CHIPS.get(memory):
         clock_mhz = min(build.clock_mhz, dram.CLOCK_MHZ)  # a faster clock would run the chip past its data sheet
         least_seconds = (frame_floor + outputs) / chip.peak_bytes_per_second

@@ -10,13 +10,14 @@ import numpy as np
 from tqdm import tqdm
 
 from alignpool.bench.workloads import WORKLOADS, Head, Pool, Scene
-from alignpool.cli._boxes import read_boxes
+from alignpool.cli import _box_files
+from alignpool.host import arguments
 from alignpool.host import boxes as box_lists
 from alignpool.sim.dram import MEMORIES
 from alignpool.spec.config import LANE_COUNTS, Config
 from alignpool.spec.errors import InputError
 
-MAX_BOXES = 100_000
+MAX_BOXES = MAX_IMAGE_SIDE = 100_000
 PEER_PACKAGES = ("onnx", "onnxruntime", "openvino")
 
 
@@ -27,7 +28,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--only", nargs="+", default=[""], metavar="TEXT", help="layers whose name holds one of these")
     add("--boxes", type=int, help="for each RoiAlign head (default: a whole frame's, from 100 to 1,000)")
     add("--box-file", type=Path, metavar="FILE", help="one image's boxes, best first, in place of synthetic ones")
-    add("--image-size", type=int, nargs=2, metavar=("HEIGHT", "WIDTH"), help="of that image (default: 800 1333)")
     add("--seed", type=int, default=0, help="of the boxes and the tensors (default: 0)")
     add("--latency", type=int, default=16, help="of the memory, in cycles (default: 16)")
     clock = parser.add_mutually_exclusive_group()
@@ -40,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-peer", action="store_true", help="do not time onnxruntime and OpenVINO")
     add("--plot", type=Path, metavar="FILE", help="also draw the figures, as .png or .svg")
     add("--json", action="store_true", help="print the figures as JSON")
+    _box_files.add_arguments(parser, size_help="(default: 800,1333)")
 
 
 def _configs(args: argparse.Namespace) -> list[Config]:
@@ -70,12 +71,15 @@ def _workloads(texts: list[str]) -> list[Head | Pool]:
 def _scene(args: argparse.Namespace) -> Scene:
     if args.boxes is not None and not 0 < args.boxes <= MAX_BOXES:
         raise InputError(f"--boxes is {args.boxes}; it must be 1 to {MAX_BOXES:,}")
+    # Here boxes in pixels need the image's size too, so it does not go with the options for --normalized.
+    others = argparse.Namespace(**vars(args) | {"image_size": None}) if args.box_file else args
+    options = _box_files.BoxOptions.of(others, has_file=bool(args.box_file), file_option="--box-file")
     if not args.box_file:
-        if args.image_size:
-            raise InputError("--image-size needs --box-file")
         return Scene(count=args.boxes)
-    height, width = args.image_size or Scene.image_size
-    boxes = box_lists.table(read_boxes(args.box_file), batch=1)[:, 1:]
+    size = Scene.image_size if args.image_size is None else args.image_size
+    height, width = arguments.pair(arguments.integer, "--image-size", size, 1, MAX_IMAGE_SIDE)
+    pixels = _box_files.read_boxes(args.box_file, options).in_pixels(np.array([height, width], float))
+    boxes = box_lists.table(pixels, batch=1)[:, 1:]
     if not len(boxes):
         raise InputError(f"{args.box_file} holds no boxes")
     first, last = boxes[:, :2], boxes[:, 2:]

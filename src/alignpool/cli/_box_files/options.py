@@ -12,7 +12,9 @@ from alignpool.spec.errors import InputError
 FORMATS = ("xyxy", "xywh", "cxcywh")  # as torchvision names them
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_arguments(
+    parser: argparse.ArgumentParser, size_help: str = "for --normalized (default: the map's, over the spatial scale)"
+) -> None:
     add = parser.add_argument_group("how to read a box file").add_argument
     add("--box-format", choices=FORMATS, help="two corners, a corner and a size, or the centre and a size")
     add(
@@ -26,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--image-size",
         metavar="H,W",
         type=_values.numbers,
-        help="the image's height and width for --normalized (default: the map's, over the spatial scale)",
+        help=f"the image's height and width {size_help}",
     )
     add("--image-id", metavar="ID", type=_values.text, nargs="+", help="the file's images to take, in batch order")
     add("--decimal-mark", choices=["point", "comma"], help="the other one then separates thousands")
@@ -51,10 +53,10 @@ class BoxOptions:
             raise InputError("--image-size needs --normalized; boxes in pixels are not resized")
 
     @classmethod
-    def of(cls, args: argparse.Namespace, has_file: bool) -> Self:
+    def of(cls, args: argparse.Namespace, has_file: bool, file_option: str = "--boxes") -> Self:
         values = {option.name: getattr(args, option.name) for option in fields(cls) if option.init}
         if not has_file and (given := [name for name, value in values.items() if value is not None]):
-            raise InputError(f"--{given[0].replace('_', '-')} needs --boxes, the file to read")
+            raise InputError(f"--{given[0].replace('_', '-')} needs {file_option}, the file to read")
         return cls(**values)
 
     def doubt(self, cause: str, remedy: str) -> None:
