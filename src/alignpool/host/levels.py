@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from alignpool.host import arguments, numerics, planner
+from alignpool.host import arguments, factors, numerics
 from alignpool.host import boxes as box_lists
 from alignpool.host.arguments import Codes
 from alignpool.host.numerics import Common
@@ -108,18 +108,18 @@ def with_boxes(
     by_density = {level.scale[0] * level.scale[1]: level for level in reversed(levels)}  # of equals, the first stays
     densities = sorted(by_density, reverse=True)
     largest = max(level.scale[0] for level in levels), max(level.scale[1] for level in levels)
-    exponents = planner.box_exponent(largest[0]), planner.box_exponent(largest[1])
+    exponents = factors.box_exponent(largest[0]), factors.box_exponent(largest[1])
     areas = [0, 0]
     if canonical is not None:
-        steps = [planner.area_field(canonical**2 / density, sum(exponents)) for density in densities[1:]]
-        areas = [0, *steps, planner.NO_AREA_LIMIT]
+        steps = [factors.area_field(canonical**2 / density, sum(exponents)) for density in densities[1:]]
+        areas = [0, *steps, factors.NO_AREA_LIMIT]
     ready = []
     for index, density in enumerate(densities):
         level = by_density[density]
         own = replace(
             fields,
-            y_scale=planner.scale_field(level.scale[0], exponents[0]),
-            x_scale=planner.scale_field(level.scale[1], exponents[1]),
+            y_scale=factors.scale_field(level.scale[0], exponents[0]),
+            x_scale=factors.scale_field(level.scale[1], exponents[1]),
             levelled=canonical is not None,
             least_area=areas[index],
             area_limit=areas[index + 1],

@@ -1,6 +1,5 @@
 """From geometry and addresses to jobs. These functions are pure, and the C driver follows the same rules."""
 
-import math
 from dataclasses import replace
 
 from alignpool.host.windows import Piece, Windows, ceil_div, cut, phases
@@ -11,8 +10,6 @@ from alignpool.spec.descriptor import Axis, Job, Tensor
 LEAST_TILE = 8  # shorter bursts waste the bus, so a wide map is cut into strips instead
 LEAST_LAST_TILE = 4  # a row of the pass down lasts at least this many cycles
 MAX_UNEVEN_OUTPUTS = 256  # beyond these, the rounding of the step could add up to a wrong edge
-NO_AREA_LIMIT = (1 << 48) - 1
-LEVEL_LEAN = 2**-13  # a box that float32 left this much short of a level's area still takes that level
 
 
 def _even_share(total: int, most: int) -> int:
@@ -90,18 +87,3 @@ def window_jobs(whole: Job, rows: Windows, columns: Windows, config: Config) -> 
         for x in across
     ]
     return [tiled(job, config) for job in jobs]
-
-
-def box_exponent(spatial_scale: float) -> int:
-    """The fraction bits beyond 16 that an axis' coordinates carry, so that they resolve 2**-15 of a cell."""
-    return max(math.frexp(spatial_scale)[1] - 1, 0)
-
-
-def scale_field(spatial_scale: float, exponent: int) -> int:
-    """`Boxes.x_scale` or `Boxes.y_scale`, for coordinates with 16 + `exponent` fraction bits."""
-    return min(math.floor(math.ldexp(spatial_scale, formats.SCALE_FRACTION - exponent) + 0.5), (1 << 32) - 1)
-
-
-def area_field(area: float, exponents: int) -> int:
-    """`Boxes.least_area` for an area in image pixels; `exponents` is the sum of both axes'."""
-    return math.floor(min(math.ldexp(area * (1 - LEVEL_LEAN), formats.AREA_FRACTION + exponents), NO_AREA_LIMIT))
