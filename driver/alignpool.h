@@ -33,6 +33,7 @@ typedef enum {
 typedef struct {
   alignpool_features features;
   alignpool_limits limits;
+  alignpool_memory memory;
 } alignpool_build;
 
 /* ---- Tensors and boxes ---- */
@@ -52,7 +53,12 @@ typedef struct {
   float scale; /* 0 in an output: the input's. An input may then leave it 0, unless an activation needs it. */
 } alignpool_tensor;
 
-/* An int8 tensor with the least strides. It takes images × image_stride bytes. */
+/* An int8 tensor as frameworks store it: no gaps, at any address. Where its pixels are not whole words, it needs a
+ * build with `byte_addresses`. */
+alignpool_tensor alignpool_contiguous(uint32_t address, int32_t images, int32_t height, int32_t width,
+                                      int32_t channels);
+
+/* An int8 tensor whose pixels are padded to whole words, as any build takes. It fills images × image_stride bytes. */
 alignpool_tensor alignpool_dense(const alignpool_build *build, uint32_t address, int32_t images, int32_t height,
                                  int32_t width, int32_t channels);
 
@@ -120,6 +126,29 @@ typedef struct {
   int32_t canonical_level;
 } alignpool_pyramid;
 
+/* Where output i of a resize lies on the input, for a factor s from n cells to m. There is no default either. */
+typedef enum {
+  ALIGNPOOL_HALF_PIXEL = 1, /* (i + 1/2) / s - 1/2 */
+  ALIGNPOOL_ASYMMETRIC,     /* i / s */
+  ALIGNPOOL_ALIGN_CORNERS   /* i (n - 1) / (m - 1) */
+} alignpool_coordinates;
+
+typedef enum {
+  ALIGNPOOL_BILINEAR = 0,
+  ALIGNPOOL_NEAREST, /* NEAREST_FLOOR with ASYMMETRIC coordinates, otherwise NEAREST_HALF_UP */
+  ALIGNPOOL_NEAREST_FLOOR,
+  ALIGNPOOL_NEAREST_CEIL,
+  ALIGNPOOL_NEAREST_HALF_UP,
+  ALIGNPOOL_NEAREST_HALF_DOWN
+} alignpool_interpolation;
+
+typedef struct {
+  alignpool_coordinates coordinates;
+  alignpool_interpolation mode;
+  alignpool_scale scale_factor; /* s; 0: m / n. Otherwise m must be floor(n × s), as far as a float can tell. */
+  alignpool_bounds bounds;
+} alignpool_resizing;
+
 /* ---- Chains ---- */
 
 /* Only `count` and `problem` are for the caller to read. */
@@ -154,6 +183,8 @@ alignpool_error alignpool_adaptive_avg_pool(alignpool_chain *chain, const alignp
                                             const alignpool_bounds *bounds);
 alignpool_error alignpool_clip(alignpool_chain *chain, const alignpool_tensor *input, const alignpool_tensor *output,
                                const alignpool_bounds *bounds);
+alignpool_error alignpool_resize(alignpool_chain *chain, const alignpool_tensor *input, const alignpool_tensor *output,
+                                 const alignpool_resizing *resizing);
 alignpool_error alignpool_roi_align(alignpool_chain *chain, const alignpool_tensor *input, const alignpool_boxes *boxes,
                                     const alignpool_tensor *output, alignpool_scale spatial_scale,
                                     const alignpool_sampling *sampling);
@@ -190,7 +221,8 @@ typedef struct {
   alignpool_fault fault;
   uint32_t descriptor; /* the address of the job that ran last */
   bool bad_box;
-  uint32_t cycles, words_read, words_written;
+  uint32_t cycles, words_read, words_written; /* the last two count bus beats */
+  uint64_t bytes_read, bytes_written;         /* beats × the bus's width */
 } alignpool_result;
 
 alignpool_error alignpool_open(alignpool_device *device, alignpool_bus bus);
@@ -202,6 +234,9 @@ alignpool_error alignpool_start(const alignpool_device *device, const alignpool_
  * which may be NULL. Later calls give the same answer, so a shared interrupt's handler may call it at any time.
  * A chain that a reset cut short is never done: start another, or open the device again. */
 alignpool_error alignpool_poll(const alignpool_device *device, alignpool_result *result);
+
+/* The items that the chain has begun: images, or boxes once for each tile. Always 0 without a pixel cache. */
+uint32_t alignpool_progress(const alignpool_device *device);
 
 /* Asks the block to stop. Its buffers stay in use until `alignpool_poll` no longer says ALIGNPOOL_BUSY. */
 void alignpool_abort(const alignpool_device *device);

@@ -3,13 +3,21 @@
 
 static uint32_t round_up(int32_t bytes, uint32_t unit) { return ((uint32_t)bytes + unit - 1) / unit * unit; }
 
-alignpool_tensor alignpool_dense(const alignpool_build *build, uint32_t address, int32_t images, int32_t height,
-                                 int32_t width, int32_t channels) {
+alignpool_tensor alignpool_contiguous(uint32_t address, int32_t images, int32_t height, int32_t width,
+                                      int32_t channels) {
   alignpool_tensor tensor = {.address = address, .images = images, .height = height, .width = width};
   tensor.channels = channels;
-  tensor.pixel_stride = round_up(channels, build->features.lanes);
+  tensor.pixel_stride = (uint32_t)channels;
   tensor.row_stride = tensor.pixel_stride * (uint32_t)width;
   tensor.image_stride = tensor.row_stride * (uint32_t)height;
+  return tensor;
+}
+
+alignpool_tensor alignpool_dense(const alignpool_build *build, uint32_t address, int32_t images, int32_t height,
+                                 int32_t width, int32_t channels) {
+  const int32_t padded = (int32_t)round_up(channels, build->features.lanes);
+  alignpool_tensor tensor = alignpool_contiguous(address, images, height, width, padded);
+  tensor.channels = channels;
   return tensor;
 }
 

@@ -22,11 +22,13 @@ alignpool_bus alignpool_mmio(uintptr_t base) { return (alignpool_bus){mmio_read,
 alignpool_error alignpool_open(alignpool_device *device, alignpool_bus bus) {
   *device = (alignpool_device){.bus = bus};
   if (READ(IDENTITY) != ALIGNPOOL_MAGIC) return ALIGNPOOL_NO_DEVICE;
-  const uint32_t features = READ(FEATURES), limits = READ(LIMITS);
+  const uint32_t features = READ(FEATURES), limits = READ(LIMITS), memory = READ(MEMORY);
 #define FEATURE(member, bit, width) device->build.features.member = features >> bit & ((1u << width) - 1);
 #define LIMIT(member, bit, width) device->build.limits.member = limits >> bit & ((1u << width) - 1);
+#define MEMORY_FIELD(member, bit, width) device->build.memory.member = memory >> bit & ((1u << width) - 1);
   ALIGNPOOL_FEATURES_FIELDS(FEATURE)
   ALIGNPOOL_LIMITS_FIELDS(LIMIT)
+  ALIGNPOOL_MEMORY_FIELDS(MEMORY_FIELD)
   return ALIGNPOOL_OK;
 }
 
@@ -84,9 +86,13 @@ alignpool_error alignpool_poll(const alignpool_device *device, alignpool_result 
     result->cycles = READ(CYCLES);
     result->words_read = READ(WORDS_READ);
     result->words_written = READ(WORDS_WRITTEN);
+    result->bytes_read = (uint64_t)result->words_read * bus_bytes(&device->build);
+    result->bytes_written = (uint64_t)result->words_written * bus_bytes(&device->build);
   }
   return fault ? ALIGNPOOL_FAULTED : ALIGNPOOL_OK;
 }
+
+uint32_t alignpool_progress(const alignpool_device *device) { return READ(PROGRESS); }
 
 void alignpool_abort(const alignpool_device *device) { WRITE(CONTROL, ALIGNPOOL_CONTROL_ABORT_MASK); }
 

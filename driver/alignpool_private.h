@@ -39,6 +39,10 @@ static inline int32_t words_of(const alignpool_build *build, int32_t channels) {
   return ceil_div(channels, (int32_t)build->features.lanes);
 }
 
+static inline uint32_t bus_bytes(const alignpool_build *build) {
+  return build->memory.bus_bytes ? build->memory.bus_bytes : build->features.lanes;
+}
+
 /* The number of addresses that a descriptor can name. */
 static inline uint64_t address_space(const alignpool_build *build) {
   return (uint64_t)1 << lesser((int32_t)build->features.address_bits, 32);

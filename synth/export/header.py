@@ -1,22 +1,25 @@
 """alignpool_regs.h: the registers, the descriptor and the number formats for C. It is the same for every build."""
 
 import dataclasses
+import re
 from collections.abc import Iterator
 from enum import IntEnum
 
-from alignpool.host import geometry, levels, numerics, passes, planner, regions
+from alignpool.host import factors, geometry, levels, numerics, passes, planner, regions
 from alignpool.spec import bitfields, formats, registers
 from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Boxes, Job, Kind, Rounding
 
 _KEYWORDS = {"unsigned": "is_unsigned"}
+_CAPABILITIES = (registers.Features, registers.Limits, registers.Memory)
 
 # The driver plans jobs as the Python host does, so it takes the host's constants.
 _HOST_CONSTANTS = {
+    factors: ["NO_AREA_LIMIT", "LEVEL_LEAN"],
     geometry: ["MAX_DILATION", "MAX_PADDING", "MAX_ADAPTIVE_OUTPUTS"],
     levels: ["MIN_SPATIAL_SCALE", "MAX_SPATIAL_SCALE", "MAX_CANONICAL_LEVEL"],
     numerics: ["MAX_RATIO", "SAME_SCALE"],
     passes: ["JOB_CYCLES"],
-    planner: ["LEAST_TILE", "LEAST_LAST_TILE", "MAX_UNEVEN_OUTPUTS", "NO_AREA_LIMIT", "LEVEL_LEAN"],
+    planner: ["LEAST_TILE", "LEAST_LAST_TILE", "MAX_UNEVEN_OUTPUTS"],
     regions: ["MAX_IMAGES", "BOX_BYTES"],
 }
 
@@ -27,6 +30,10 @@ def _define(name: str, value: object, doc: str = "") -> str:
 
 def _type_name(kind: type) -> str:
     return f"alignpool_{kind.__name__.lower()}"
+
+
+def _part_name(part: type) -> str:
+    return "alignpool_job" + re.sub("[A-Z]", r"_\g<0>", part.__name__).lower()
 
 
 def _enumeration(choices: type[IntEnum]) -> Iterator[str]:
@@ -58,8 +65,16 @@ def _structure(record: type, name: str) -> Iterator[str]:
             yield f"  {_scalar(field)} {_KEYWORDS.get(field.path, field.path)}; /* {field.doc} */"
         else:
             assert isinstance(member.type, type)
-            yield f"  alignpool_job_{member.type.__name__.lower()} {member.name};"
+            yield f"  {_part_name(member.type)} {member.name};"
     yield f"}} {name};\n"
+
+
+def _parts(record: type) -> Iterator[type]:
+    """The records within a record, each after those that it holds."""
+    for member in dataclasses.fields(record):
+        if isinstance(member.type, type) and dataclasses.is_dataclass(member.type):
+            yield from _parts(member.type)
+            yield member.type
 
 
 def _field_list(name: str, record: type) -> Iterator[str]:
@@ -84,15 +99,14 @@ def _lines() -> Iterator[str]:
     yield ""
     for choices in (registers.Fault, Kind, Rounding):
         yield from _enumeration(choices)
-    for layout in (registers.Features, registers.Limits):
+    for layout in _CAPABILITIES:
         yield from _structure(layout, _type_name(layout))
-    parts = (member.type for member in dataclasses.fields(Job))
-    for part in dict.fromkeys(part for part in parts if isinstance(part, type) and dataclasses.is_dataclass(part)):
-        yield from _structure(part, f"alignpool_job_{part.__name__.lower()}")
+    for part in dict.fromkeys(_parts(Job)):
+        yield from _structure(part, _part_name(part))
     yield "/* A descriptor's values. Its layout in memory is ALIGNPOOL_JOB_FIELDS, not that of this struct. */"
     yield from _structure(Job, _type_name(Job))
     yield "/* X(member, first bit, width) for each field. */"
-    for record in (registers.Features, registers.Limits, Job):
+    for record in (*_CAPABILITIES, Job):
         yield from _field_list(record.__name__.upper(), record)
     yield "#endif\n"
 

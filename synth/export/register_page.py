@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from alignpool.spec import bitfields, descriptor, formats, legality, registers
 from alignpool.spec.config import Config
-from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Axis, Boxes, Job, Rounding, Tensor
+from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Axis, Boxes, Extension, Job, Rounding, Tensor
 
 _OPENING = """\
 # Registers and descriptors
@@ -41,8 +41,9 @@ For example, this descriptor takes the maximum of 2 × 2 windows over one 4 × 4
 
 | term | meaning |
 | --- | --- |
-| build | One configuration of the hardware. FEATURES and LIMITS describe it. |
-| lanes, word | The block works on `lanes` channels at once. A memory word is that many bytes. |
+| build | One configuration of the hardware. FEATURES, LIMITS and MEMORY describe it. |
+| lanes, word | The block works on `lanes` channels at once. A word is that many bytes. |
+| beat | One transfer on the memory bus, which may be narrower or wider than a word. |
 | job | The work of one descriptor: usually one layer. It reads a *source* tensor and writes a *target*. |
 | chain | Descriptors linked by `next`. One start runs them in order. |
 | window job, box job | A pool over whole images; or RoiAlign or RoiPool over a list of boxes. |
@@ -56,6 +57,7 @@ For example, this descriptor takes the maximum of 2 × 2 windows over one 4 × 4
 | slide, taps | Windows that overlap may keep shared cells on chip, if they are at most `taps` cells long. |
 | packed mode | Pooling of a one-channel image whose neighbouring columns fill the lanes. |
 | shift-up | The left shift that brings a box's coordinates to a common binary point. |
+| pixel cache | On-chip memory in which the boxes of a job share the pixels that they overlap in. |
 | level | One map of a feature pyramid. Multiscale RoiAlign is a job for each level, and a box's area picks one. |"""
 
 
@@ -98,6 +100,7 @@ def _descriptor() -> Iterator[str]:
     yield from ["### The tensors: `source` and `target`", str(inspect.getdoc(Tensor))]
     yield from ["### The boxes: `boxes`", str(inspect.getdoc(Boxes))]
     yield "There, word is one of the box's coordinates as stored, and scale is the field `x_scale` or `y_scale`."
+    yield from ["### The extension: `extension`", str(inspect.getdoc(Extension))]
     yield from ["### Rounding", str(inspect.getdoc(Rounding))]
     yield (
         "Those three are HALF_AWAY (ties away from zero), HALF_EVEN (ties to even) and FLOOR. "

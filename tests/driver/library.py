@@ -48,7 +48,7 @@ class Chain:
 
     def __init__(self, driver, config, address=0, jobs=256):
         self.driver, self.address, self.memory = driver, address, np.full(jobs * DESCRIPTOR_BYTES, 0xEE, np.uint8)
-        self.build = driver.new("build", list(map(dataclasses.asdict, registers.capabilities(config)[:2])))
+        self.build = driver.new("build", list(map(dataclasses.asdict, registers.capabilities(config))))
         self.c = driver.new("chain")
         self.add("chain_init", self.build, driver.ffi.from_buffer(self.memory), address, len(self.memory))
 

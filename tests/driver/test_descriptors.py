@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from alignpool import Device, InputError
-from alignpool.host import geometry, planner
+from alignpool.host import factors, geometry
 from alignpool.spec import legality
 from alignpool.spec.backend import Outcome
 from alignpool.spec.config import Config, small
@@ -58,7 +58,7 @@ def add_as_the_host_placed_it(chain, call, spy, shape, plane):
         scales = call.keywords.get("spatial_scales") or [call.keywords["spatial_scale"]]
         in_memory = sorted(set(scales), reverse=True)
         addresses = [spy.uploads[in_memory.index(scale)] for scale in scales]
-        fraction_bits = [16 + planner.box_exponent(scale) for scale in in_memory[0]]
+        fraction_bits = [16 + factors.box_exponent(scale) for scale in in_memory[0]]
         boxes = {"address": spy.uploads[-1], "indexed": len(call.inputs[0]) > 1, "fraction_bits": fraction_bits}
     inputs = [chain.tensor(address, x.shape, plane) for address, x in zip(addresses, call.inputs, strict=True)]
     if plane:

@@ -115,7 +115,7 @@ def long_chain(driver, sim):
 
 def test_the_build_comes_from_the_registers(driver, sim):
     chain, device = long_chain(driver, sim)
-    for part in ("features", "limits"):
+    for part in ("features", "limits", "memory"):
         read, known = getattr(device.c.build, part), getattr(chain.build, part)
         assert [getattr(read, name) for name in dir(read)] == [getattr(known, name) for name in dir(known)]
 
