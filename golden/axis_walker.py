@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from alignpool.golden.coordinate_scaling_unit import Grid
 from alignpool.spec import modes
 from alignpool.spec.config import Config
-from alignpool.spec.descriptor import Axis, Job
+from alignpool.spec.descriptor import Job
 from alignpool.spec.formats import POSITION_FRACTION, WEIGHT_FRACTION
 
 Indices: TypeAlias = NDArray[np.int64]
@@ -30,6 +30,8 @@ class Spans(NamedTuple):
     """Of the low cell in an interpolation. It has no effect on a span of one cell, or on a window."""
     outside: Flags
     """The span misses the map, and has become the single cell -1."""
+    counted: Indices
+    """The cells that an average of the span counts. With `modes.centres_codes` they include padding left out here."""
 
     @property
     def lengths(self) -> Indices:
@@ -73,14 +75,17 @@ class Steps:
         return Steps(**{name: values[which] for name, values in vars(self).items()})
 
 
-def spans(job: Job, axis: Axis, grid: Grid, bins: range | None = None, blank: bool = False) -> Spans:
+def spans(
+    job: Job, name: modes.AxisName, grid: Grid, config: Config, bins: range | None = None, blank: bool = False
+) -> Spans:
     """The spans of some `bins` of an axis, by default all. Those of a `blank` region are all outside."""
+    axis = getattr(job, name)
     bins = bins or range(axis.outputs)
     index = np.arange(bins.start * grid.samples, bins.stop * grid.samples, dtype=np.int64)
     start = (grid.origin + index * grid.step) >> (POSITION_FRACTION - WEIGHT_FRACTION)
     end = start + grid.extent
     low, high = start >> WEIGHT_FRACTION, end >> WEIGHT_FRACTION
-    last = axis.size + axis.padding_after - 1
+    last = axis.size + modes.padding_after(job, name) - 1
     if blank:
         outside = np.ones(len(index), np.bool_)
     elif modes.interpolates(job):  # a sample within a cell of the map is moved onto it
@@ -90,7 +95,11 @@ def spans(job: Job, axis: Axis, grid: Grid, bins: range | None = None, blank: bo
     if not job.count_padding:
         low, high = np.maximum(low, 0), np.maximum(high, 0)
     low, high = (np.where(outside, -1, np.minimum(cell, last)) for cell in (low, high))
-    return Spans(low, high, (~end & ((1 << WEIGHT_FRACTION) - 1)).astype(np.int32), outside)
+    counted = high - low + 1
+    if job.count_padding and modes.centres_codes(job, config):  # padding adds nothing, so it is not walked
+        outside = (high < 0) | (low >= axis.size)
+        low, high = (np.where(outside, -1, cell.clip(0, axis.size - 1)) for cell in (low, high))
+    return Spans(low, high, (~end & ((1 << WEIGHT_FRACTION) - 1)).astype(np.int32), outside, counted)
 
 
 def touched(walk: Spans) -> tuple[Indices, Spans]:
@@ -99,7 +108,7 @@ def touched(walk: Spans) -> tuple[Indices, Spans]:
     length = walk.high.max() - first + 2
     edges = np.bincount(walk.low - first, minlength=length) - np.bincount(walk.high - first + 1, minlength=length)
     cells = np.flatnonzero(edges.cumsum()) + first
-    return cells, Spans(cells.searchsorted(walk.low), cells.searchsorted(walk.high), walk.weight, walk.outside)
+    return cells, walk._replace(low=cells.searchsorted(walk.low), high=cells.searchsorted(walk.high))
 
 
 def spans_per_total(job: Job, name: modes.AxisName, grid: Grid) -> int:
@@ -113,7 +122,7 @@ def counts(job: Job, name: modes.AxisName, grid: Grid, walk: Spans) -> int | Ind
         return 1
     if modes.interpolates(job):
         return grid.samples
-    return walk.lengths * (2 if name == "x" and job.packed else 1)
+    return walk.counted * (2 if name == "x" and job.packed else 1)
 
 
 def _new_cells(walk: Spans) -> Indices:
@@ -129,7 +138,7 @@ def steps(
 ) -> Steps:
     """The steps of one walk over some `bins` of an axis, by default all."""
     axis = getattr(job, name)
-    walk, keeps = spans(job, axis, grid, bins, blank), bool(modes.keeps_cells(job, name, config))
+    walk, keeps = spans(job, name, grid, config, bins, blank), bool(modes.keeps_cells(job, name, config))
     loads = _new_cells(walk) if keeps else walk.lengths
     durations = np.maximum(loads, 1)  # a span with nothing to load still takes a step to emit
     of_span = np.repeat(np.arange(len(loads)), durations)

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from alignpool.spec.formats import MULTIPLIER_BITS, VALUE_FRACTION, WEIGHT_FRACTION
 
-Values = NDArray[np.int32]
+Values = NDArray[np.signedinteger]
+"""32 bits wide, or 64 in a job with long bins."""
 
 
 def interpolate(low: Values, high: Values, weight: Values, fraction: int) -> Values:

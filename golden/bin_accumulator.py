@@ -4,9 +4,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from alignpool.golden.bilinear_mac import Values
-from alignpool.spec import formats
+from alignpool.spec import formats, modes
+from alignpool.spec.descriptor import Job
 
-_SHIFTS = np.array([0, *map(formats.count_shift, range(1, formats.MAX_SAMPLES + 1))], dtype=np.int32)
+_SHIFTS = np.array([0, *map(formats.count_shift, range(1, formats.MAX_LONG_WINDOW + 1))], dtype=np.int32)
+
+
+def value_fraction(job: Job) -> int:
+    """The fraction bits that the job's values need. In a build that has more, the others are 0."""
+    long_sums = job.extension.long_bins and not modes.interpolates(job)
+    return formats.LONG_VALUE_FRACTION if long_sums else formats.VALUE_FRACTION
 
 
 def accumulate(samples: Values, count: int, average: bool) -> Values:

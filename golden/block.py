@@ -22,7 +22,7 @@ def tensor_view(memory: Bytes, tensor: Tensor, shape: tuple[int, int, int, int])
 def regions(job: Job, memory: Bytes) -> list[Region]:
     """The job's items: each of its images, or each of its boxes after scaling."""
     if not modes.has_boxes(job):
-        return [Region(window_grid(job.y), window_grid(job.x), image) for image in range(job.items)]
+        return [Region(window_grid(job, "y"), window_grid(job, "x"), image) for image in range(job.items)]
     boxes, count = job.boxes, job.items
     if boxes.count_address:
         count = min(count, int(memory[boxes.count_address :][:4].view("<u4")[0]))
@@ -36,8 +36,9 @@ def overflows(job: Job, config: Config) -> bool:
         return True
     if modes.has_boxes(job):  # the coordinate-scaling unit refuses a box with too many samples
         return False
-    axes = ((name, axis, window_grid(axis)) for name, axis in zip(modes.AXES, (job.y, job.x), strict=True))
-    return any(np.max(counts(job, name, grid, spans(job, axis, grid))) > config.max_count for name, axis, grid in axes)
+    most = 1 << config.long_count_bits if job.extension.long_bins else config.max_count
+    grids = {name: window_grid(job, name) for name in modes.AXES}
+    return any(np.max(counts(job, name, grid, spans(job, name, grid, config))) > most for name, grid in grids.items())
 
 
 def load_job(config: Config, memory: Bytes, address: int) -> Job | None:
@@ -50,13 +51,13 @@ def load_job(config: Config, memory: Bytes, address: int) -> Job | None:
     return None if overflows(job, config) and not all(region.skip for region in regions(job, memory)) else job
 
 
-def run_job(job: Job, memory: Bytes, address_bits: int) -> bool:
+def run_job(job: Job, memory: Bytes, config: Config) -> bool:
     """Run one legal job in place. Returns whether it met a bad box."""
     items = regions(job, memory)
     target = tensor_view(memory, job.target, (len(items), job.y.outputs, job.x.outputs, job.channels))
     for result, region in zip(target, items, strict=True):
         if not region.skip:
-            result[...] = run_region(job, region, SourceImage(job, memory, region.image, address_bits))
+            result[...] = run_region(job, region, SourceImage(job, memory, region.image, config.offset_bits), config)
     return any(region.bad for region in items)
 
 
@@ -64,7 +65,7 @@ def run_chain(config: Config, memory: Bytes, address: int) -> Outcome:
     """Run the chain at `address` in place. Its tensors must lie inside `memory`: there is no bus to fail."""
     bad_box = False
     while job := load_job(config, memory, address):
-        bad_box |= run_job(job, memory, config.offset_bits)
+        bad_box |= run_job(job, memory, config)
         if not job.next:
             return Outcome(descriptor=address, bad_box=bad_box)
         address = job.next

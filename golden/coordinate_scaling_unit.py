@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from alignpool.spec import formats, modes
-from alignpool.spec.descriptor import Axis, Job
+from alignpool.spec.descriptor import Job
 from alignpool.spec.formats import CORNER_FRACTION, POSITION_FRACTION, WEIGHT_FRACTION
 
 CELL = 1 << CORNER_FRACTION
@@ -36,13 +37,10 @@ class Region:
 BAD_BOX = Region(blank=True, bad=True)
 
 
-def window_grid(axis: Axis) -> Grid:
+def window_grid(job: Job, name: modes.AxisName) -> Grid:
     """A window job's grid comes straight from its descriptor."""
-    return Grid(
-        axis.origin << (POSITION_FRACTION - formats.ORIGIN_FRACTION),
-        axis.step << (POSITION_FRACTION - formats.STEP_FRACTION),
-        axis.extent,
-    )
+    origin = getattr(job, name).origin << (POSITION_FRACTION - formats.ORIGIN_FRACTION)
+    return Grid(origin, cast(int, modes.step(job, name)), cast(int, modes.extent(job, name)))
 
 
 def divide(value: int, count: int) -> int:
@@ -75,7 +73,7 @@ def pool_grid(low: int, high: int, bins: int) -> Grid | None:
     tie = CELL >> formats.TIE_GUARD
     low, high = ((corner + CELL // 2 + (-tie if corner < 0 else tie)) & -CELL for corner in (low, high))
     side = max(high - low + CELL, CELL)
-    if cells_per_bin(side, bins) > formats.MAX_WINDOW:
+    if cells_per_bin(side, bins) > formats.MAX_LONG_WINDOW:
         return None
     step = divide(side << TO_POSITION, bins)
     origin = (low << TO_POSITION) + (1 << (POSITION_FRACTION - formats.EDGE_GUARD))

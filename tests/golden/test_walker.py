@@ -29,7 +29,8 @@ def story(walk):
 
 
 def across(axis, **fields):
-    return steps(Job(x=axis, average=True, **fields), "x", window_grid(axis), CONFIG)
+    job = Job(x=axis, average=True, **fields)
+    return steps(job, "x", window_grid(job, "x"), CONFIG)
 
 
 def test_a_window_that_does_not_slide_loads_all_its_cells():

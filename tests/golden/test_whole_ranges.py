@@ -8,6 +8,7 @@ from alignpool.golden.bin_accumulator import count_shift
 from alignpool.golden.coordinate_scaling_unit import CELL, cells_per_bin, pool_grid
 from alignpool.golden.requantiser import estimate_mean, requantise
 from alignpool.spec import formats
+from alignpool.spec.config import Config
 from alignpool.spec.descriptor import Axis, Job, Kind, Rounding
 
 BINS = range(1, formats.MAX_BINS + 1)
@@ -28,7 +29,7 @@ def test_roi_pool_has_exact_bin_edges(every):
     for bins in BINS:
         axis, edges = Axis(size=32767, outputs=bins), np.arange(bins + 1)
         for side in range(bins * formats.MAX_WINDOW, 0, -every):
-            walk = spans(Job(kind=Kind.ROI_POOL), axis, pool_grid(0, (side - 1) * CELL, bins))
+            walk = spans(Job(kind=Kind.ROI_POOL, x=axis), "x", pool_grid(0, (side - 1) * CELL, bins), Config())
             assert (walk.low == edges[:-1] * side // bins).all()
             assert (walk.high + 1 == -(-edges[1:] * side // bins)).all()
 
@@ -58,5 +59,5 @@ def test_the_estimated_mean_is_within_its_share_of_the_error_bound():
     count_y, count_x = COUNTS[:, None, None], COUNTS[:, None]
     cells = count_y * count_x
     sums = (255 * cells - np.random.default_rng(0).integers(0, cells, (256, 256, 16))).astype(np.int64)
-    mean = estimate_mean(totals(sums, count_x), count_y, count_x) / 2**formats.MEAN_FRACTION
+    mean = estimate_mean(Job(), totals(sums, count_x), count_y, count_x) / 2**formats.MEAN_FRACTION
     assert np.abs(mean - sums / cells).max() < 0.038

@@ -29,7 +29,7 @@ class Report(Profile):
     def __init__(
         self, config: Config, variables: list[Variable], path: Path, box: int | None, title: str, setup: str
     ) -> None:
-        super().__init__(variables, config.lanes)
+        super().__init__(variables, config)
         self._chains, self._path, self._title, self._setup = Chains(config), path, title, setup
         self._config, self._number = config, box or 0
         self._box: BoxPicture | int | None = box

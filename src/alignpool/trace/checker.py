@@ -115,7 +115,7 @@ class Checker:
         for run in self._chains.runs(self.memory, descriptor):
             self._runs.append(run)
             yield from expected.batches(run, self.memory, self._config)
-            run_job(run.job, self.memory, self._config.offset_bits)
+            run_job(run.job, self.memory, self._config)
         self._ends_illegally = not self._runs or bool(self._runs[-1].job.next)
 
     def _next_batch(self, stream: str) -> Batch | None:

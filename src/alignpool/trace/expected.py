@@ -85,8 +85,8 @@ class _Band:
         self.job, self.config, words = walk.job, walk.config, walk.sweep.words
         channels = range(words.start * self.config.lanes, words.stop * self.config.lanes)
         self.channels = np.arange(channels.start, channels.stop)
-        self.patch = Patch.of(self.job, region, bins, walk.sweep.bins)
-        self.stages = run_patch(self.job, region, image, self.patch, channels)
+        self.patch = Patch.of(self.job, region, self.config, bins, walk.sweep.bins)
+        self.stages = run_patch(self.job, region, image, self.config, self.patch, channels)
 
         self.row_loads, self.row_emits = (walk.row_steps[which] for which in (walk.row_steps.load, walk.row_steps.emit))
         across = walk.column_steps

@@ -11,6 +11,7 @@ from alignpool.golden.datapath import Patch
 from alignpool.sim.activity import UNITS, Activity, Spent
 from alignpool.sim.variables import Rows, Variable
 from alignpool.spec import modes
+from alignpool.spec.config import Config
 from alignpool.spec.descriptor import Job
 from alignpool.trace.chains import Run
 
@@ -30,19 +31,20 @@ class Cost:
     floor: int
 
 
-def words_moved(job: Job, region: Region, lanes: int) -> tuple[int, int]:
+def words_moved(job: Job, region: Region, config: Config) -> tuple[int, int]:
     """The distinct words that a region needs, and the words of its result."""
-    patch, cells = Patch.of(job, region, range(job.y.outputs), range(job.x.outputs)), 1
+    patch, cells = Patch.of(job, region, config, range(job.y.outputs), range(job.x.outputs)), 1
     for distinct, axis in [(patch.rows, job.y), (patch.columns, job.x)]:
         cells *= int(np.count_nonzero((distinct >= 0) & (distinct < axis.size)))
+    lanes = config.lanes
     return cells * -(-(job.channels << job.packed) // lanes), job.y.outputs * job.x.outputs * -(-job.channels // lanes)
 
 
 class Profile:
     """A recorder's listener. Its memory does not grow with the cycles: the timeline's buckets widen instead."""
 
-    def __init__(self, variables: Sequence[Variable], lanes: int) -> None:
-        self.lanes = lanes
+    def __init__(self, variables: Sequence[Variable], config: Config) -> None:
+        self.config, self.lanes = config, config.lanes
         self.units = [unit for unit in UNITS if any(variable.name == f"{unit}.activity" for variable in variables)]
         self.spent: NDArray[np.int64] = np.zeros(len(Spent), np.int64)
         self.sums = dict.fromkeys(_SUMS, 0)
@@ -76,9 +78,9 @@ class Profile:
         for run, start, stop in zip(runs, self._edges, self._edges[1:], strict=False):
             job, items = run.job, [region for region in run.regions if not region.skip]
             if items and not modes.has_boxes(job):
-                moved = [words_moved(job, items[0], self.lanes)] * len(items)
+                moved = [words_moved(job, items[0], self.config)] * len(items)
             else:
-                moved = [words_moved(job, region, self.lanes) for region in items]
+                moved = [words_moved(job, region, self.config) for region in items]
             needed, floor = sum(read for read, _ in moved), sum(map(max, moved))
             self.costs.append(Cost(run.number, job, start, stop - start, needed, floor))
         self._edges = []

@@ -31,9 +31,9 @@ def replay(steps, keeps):
 
 def check_walk(job, name, grid, steps):
     axis, sampled = getattr(job, name), job.kind == Kind.ROI_ALIGN
-    walk, keeps = spans(job, axis, grid), sampled or axis.slide
+    walk, keeps = spans(job, name, grid, CONFIG), sampled or axis.slide
     found = replay(steps, keeps)
-    for index, ((cells, action), low, high, weight, _) in enumerate(zip(found, *walk, strict=True)):
+    for index, ((cells, action), low, high, weight, *_) in enumerate(zip(found, *walk, strict=True)):
         assert cells == [cell if 0 <= cell < axis.size else ZERO for cell in range(low, high + 1)]
         count = grid.samples if sampled else len(cells) << (job.packed and name == "x")
         assert action.count_minus_1 + 1 == (count if job.average else 1)
