@@ -16,15 +16,22 @@ from alignpool.support.files import replacing
 SHOWN_LANES = 4
 _ZOOM = -1.7  # a cycle is wide enough for its numbers
 _CYCLES_BEFORE = 6
-_TITLES = {"scaler": "coordinate_scaler", "walker": "address_walker", "across": "pass_across", "down": "pass_down"}
+# The heading for the signals under each dumped name, where the block diagram has another name for their unit.
+_TITLES = {
+    "scaler": "coordinate_scaling_unit",
+    "walker": "address_walker",
+    "across": "pass_across",
+    "across.mac_or_window": "bilinear_mac_or_pooling_engine_across",
+    "across.accumulator": "bin_accumulator_across",
+    "down": "pass_down",
+    "down.mac_or_window": "bilinear_mac_or_pooling_engine_down",
+    "down.accumulator": "bin_accumulator_down",
+}
 
 
 def write_layouts(dump: Path, variables: Sequence[Variable], cycles: range, marker: int) -> None:
     """Write `.gtkw` and `.sucl` files beside a dump of those cycles. They hold no file's name, so they can move."""
-    groups = {
-        _TITLES.get(unit, unit): list(members)
-        for unit, members in groupby(filter(_is_shown, variables), lambda variable: variable.name.split(".")[0])
-    }
+    groups = {title: list(members) for title, members in groupby(filter(_is_shown, variables), _title)}
     _write_unless_users(dump.with_suffix(".gtkw"), "[*]", _for_gtkwave(groups, cycles, marker))
     _write_unless_users(dump.with_suffix(".sucl"), "#", _for_surfer(groups))
 
@@ -63,6 +70,11 @@ def _write_unless_users(path: Path, comment: str, layout: str) -> None:
         return
     with replacing(path) as scratch:
         scratch.write_bytes(signed(layout.encode()))
+
+
+def _title(variable: Variable) -> str:
+    path = variable.name.split(".")
+    return _TITLES.get(".".join(path[:2])) or _TITLES.get(path[0], path[0])
 
 
 def _is_shown(variable: Variable) -> bool:

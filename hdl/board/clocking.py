@@ -1,7 +1,7 @@
 """The PLLs, and the reset that lasts until they have settled."""
 
-from amaranth import ClockDomain, Instance, Module, Signal
 from amaranth.build import Platform
+from amaranth.hdl import ClockDomain, Instance, Module, Signal
 from amaranth.lib import cdc, io
 from amaranth.vendor import SiliconBluePlatform
 

@@ -9,8 +9,8 @@ With its GPIO0 low, the module may load a bitstream of its own. That pin has mov
 A bitstream cannot tell which board it is on, so it drives neither pin and pulls both up.
 """
 
-from amaranth import Elaboratable, Module
 from amaranth.build import Attrs, Pins, Platform, Resource
+from amaranth.hdl import Elaboratable, Module
 from amaranth.lib import io
 
 _PINS = Resource("esp32_boot", 0, Pins("L2 F1", dir="i"), Attrs(IO_TYPE="LVCMOS33", PULLMODE="UP"))

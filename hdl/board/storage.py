@@ -1,7 +1,7 @@
 """The cells of the board's RAM."""
 
-from amaranth import Array, ClockSignal, Instance, Module, Mux, Signal
 from amaranth.build import Platform
+from amaranth.hdl import Array, ClockSignal, Instance, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.vendor import SiliconBluePlatform
@@ -14,10 +14,13 @@ SPRAM_BYTES = 2
 
 
 class Storage(wiring.Component):
-    """2**address_bits words of `lanes` bytes. `read_data` follows `read_address` by one cycle.
+    """2**address_bits words of `lanes` bytes.
 
-    It is undefined after a write to the same word or, with `single_port`, after any write. A single port
-    takes both addresses from `read_address`.
+    Ports:
+        read_address, read_data: the word comes a cycle after its address. It is undefined after a write to the same
+            word or, with `single_port`, after any write.
+        write_address, write_data: take effect at the clock edge. A single port writes at `read_address`.
+        strobes: a bit for each byte that is written.
     """
 
     def __init__(self, lanes: int, address_bits: int, *, single_port: bool) -> None:
@@ -55,8 +58,9 @@ class Storage(wiring.Component):
         row = Signal(SPRAM_ADDRESS_BITS)
         m.d.comb += row.eq(self.read_address)
         bank = self.read_address[SPRAM_ADDRESS_BITS:]
-        words = [Signal.like(self.read_data, name=f"bank{number}") for number in range(1 << len(bank))]
-        m.d.comb += self.read_data.eq(Array(words)[delay(m, bank, name="bank")])
+        words = [Signal.like(self.read_data, name=f"words_{number}") for number in range(1 << len(bank))]
+        read_bank = delay(m, bank)
+        m.d.comb += self.read_data.eq(Array(words)[read_bank])
         for number, word in enumerate(words):
             for column in range(self.lanes // SPRAM_BYTES):
                 strobes = self.strobes.word_select(column, SPRAM_BYTES)

@@ -1,6 +1,7 @@
 """Everything on a board between its clock and its pins."""
 
-from amaranth import ClockDomain, ClockSignal, DomainRenamer, Module
+from amaranth.build import Platform
+from amaranth.hdl import ClockDomain, ClockSignal, DomainRenamer, Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -16,8 +17,15 @@ from alignpool.spec.config import Config
 class System(wiring.Component):
     """The block, its RAM and the bridge from a serial line whose bits last `divisor` cycles.
 
-    For the LEDs: `busy` while a chain runs or a request is served, `connected` once a host has opened the board,
-    `damaged` while the last frame received was bad.
+        rx ─► receiver ─► unescaper ──► ┌────────┐ ─► register port ─► block
+                                        │ bridge │                       │ AXI4
+        tx ◄─ transmitter ◄─ escaper ◄─ └────────┘ ─► RAM ◄──────────────┘
+
+    Ports:
+        rx, tx: the serial line.
+        busy: a chain runs or a request is served. Like the next two, it is for an LED.
+        connected: a host has opened the board.
+        damaged: the last frame that was received was bad.
     """
 
     def __init__(self, config: Config, *, divisor: int, single_port: bool) -> None:
@@ -26,7 +34,7 @@ class System(wiring.Component):
             {"rx": In(1, init=1), "tx": Out(1, init=1), "busy": Out(1), "connected": Out(1), "damaged": Out(1)}
         )
 
-    def elaborate(self, platform: object) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         m.submodules.receiver = receiver = uart.Receiver(self.divisor)
         m.submodules.unescaper = unescaper = Unescaper()

@@ -1,7 +1,7 @@
 """The system on a board's pins."""
 
-from amaranth import ClockDomain, Elaboratable, Module
 from amaranth.build import Platform
+from amaranth.hdl import ClockDomain, Elaboratable, Module
 from amaranth.lib import io
 
 from alignpool.hdl.board.clocking import drive_clock

@@ -1,21 +1,26 @@
 """An 8N1 serial port. A bit lasts `divisor` cycles, 1 or more."""
 
-from amaranth import Cat, Module, Signal
+from amaranth.build import Platform
+from amaranth.hdl import Cat, Module, Signal
 from amaranth.lib import cdc, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 
 class Receiver(wiring.Component):
-    """Samples each bit of `rx` in its middle. A byte is on `o` for one cycle, in the middle of its stop bit.
+    """Samples each bit of `rx` in its middle.
 
     A missing stop bit is not reported: the frame's checksum catches the damage.
+
+    Ports:
+        rx: the line, which need not be in step with the clock.
+        o: each byte for one cycle, in the middle of its stop bit.
     """
 
     def __init__(self, divisor: int) -> None:
         self.divisor = divisor
         super().__init__({"rx": In(1, init=1), "o": Out(stream.Signature(8, always_ready=True))})
 
-    def elaborate(self, platform: object) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         line = Signal()
         m.submodules.synchroniser = cdc.FFSynchronizer(self.rx, line, init=1)
@@ -38,13 +43,18 @@ class Receiver(wiring.Component):
 
 
 class Transmitter(wiring.Component):
-    """Sends the bytes of `i` on `tx`, back to back if they come in time."""
+    """Sends bytes, back to back if they come in time.
+
+    Ports:
+        i: the bytes.
+        tx: the line. A byte's start bit begins in the cycle after it is taken.
+    """
 
     def __init__(self, divisor: int) -> None:
         self.divisor = divisor
         super().__init__({"i": In(stream.Signature(8)), "tx": Out(1, init=1)})
 
-    def elaborate(self, platform: object) -> Module:
+    def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         timer = Signal(range(self.divisor))
         bits_left = Signal(range(10))

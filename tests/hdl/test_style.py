@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from amaranth.lib import wiring
 
-from alignpool.hdl.block import Block
+from alignpool.hdl.board.system import System
 from alignpool.sim.netlist import Design
 from alignpool.spec.config import Config
 
@@ -16,7 +16,8 @@ ROOT = Path(__file__).parents[2]
 
 @pytest.fixture(scope="module")
 def design():
-    return Design(Block(Config()))
+    """A board's system, which has the whole block in it."""
+    return Design(System(Config(address_bits=14), divisor=4, single_port=False))
 
 
 def test_each_component_lists_exactly_its_ports(design):

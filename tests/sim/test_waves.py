@@ -52,6 +52,25 @@ def test_the_layouts_name_only_signals_of_the_dump_in_the_order_of_the_flow(suff
     assert units == ["job", "scaler", "walker", "reader", "across", "down", "requantiser", "writer"]
 
 
+@pytest.mark.parametrize(
+    ("suffix", "heading", "member"),
+    [(".gtkw", r"^@800200\n-(\w+)$", r"^\+\{.*\} ([\w.]+)"), (".sucl", r"^divider_add (\w+)$", r"^variable_add (\S+)")],
+    ids=["GTKWave", "Surfer"],
+)
+def test_a_unit_of_the_block_diagram_is_found_by_its_name(suffix, heading, member, tmp_path):
+    record(tmp_path / "job.fst")
+    _, *parts = re.split(heading, (tmp_path / "job").with_suffix(suffix).read_text(), flags=re.MULTILINE)
+    groups = dict(zip(parts[::2], parts[1::2], strict=True))
+
+    def under(name):
+        lines = "".join(text for title, text in groups.items() if name in title)
+        return {".".join(signal.split(".")[:2]) for signal in re.findall(member, lines, re.MULTILINE)}
+
+    assert under("coordinate_scaling_unit") == {"scaler.activity", "scaler.step", "scaler.box"}
+    assert under("bilinear_mac") == under("pooling_engine") == {"across.mac_or_window", "down.mac_or_window"}
+    assert under("bin_accumulator") == {"across.accumulator", "down.accumulator"}
+
+
 @pytest.mark.slow
 @both_formats
 def test_gtkwave_itself_finds_every_signal_of_its_layout(suffix, tmp_path):
@@ -142,5 +161,5 @@ def test_all_signals_reach_inside_the_units(tmp_path):
     record(tmp_path / "job.fst", wave_signals="all")
     signals = dumps.changes(tmp_path / "job.fst")
     assert len(signals) > 2000
-    assert signals["rtl.core.items.scaler.step"] == signals["scaler.step"]
+    assert signals["rtl.core.items.coordinate_scaling_unit.step"] == signals["scaler.step"]
     assert "rtl." not in (tmp_path / "job.gtkw").read_text()
