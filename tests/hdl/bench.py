@@ -28,10 +28,14 @@ def drive(ctx, target, **values):
         ctx.set(getattr(target, name), value)
 
 
-def drive_job(ctx, port, job, config=DEFAULT):
-    """Sets what the job decoder would give."""
+def drive_descriptor(ctx, port, job):
     for field in bitfields.fields(Job):
         ctx.set(attrgetter(field.path)(port), int(attrgetter(field.path)(job)))
+
+
+def drive_job(ctx, port, job, config=DEFAULT):
+    """Sets what the job decoder would give."""
+    drive_descriptor(ctx, port, job)
     for name in layouts.JOB_MODES:
         ctx.set(getattr(port.mode, name), bool(getattr(modes, name)(job)))
     for axis, name in itertools.product(modes.AXES, layouts.AXIS_MODES):

@@ -1,4 +1,4 @@
-"""What keeps the RTL readable: every port is documented, and every signal has the one name that the source gives it."""
+"""What keeps the RTL safe to change: each unit has its test, each port its line, and each signal one name."""
 
 import ast
 import re
@@ -13,11 +13,31 @@ from alignpool.spec.config import Config
 
 ROOT = Path(__file__).parents[2]
 
+# These are being rebuilt, and only the whole block's tests reach them. Delete each as it gets its test.
+AWAITING_TESTS = {
+    "boxes/box_reader.py",
+    "control/item_sequencer.py",
+    "core.py",
+    "memory/address_channel.py",
+    "memory/reader.py",
+    "memory/writer.py",
+}
+
 
 @pytest.fixture(scope="module")
 def design():
     """A board's system, which has the whole block in it."""
     return Design(System(Config(address_bits=14), divisor=4, single_port=False))
+
+
+def test_each_component_has_a_test_file_of_its_name():
+    def has_test(unit):
+        folder = ROOT / "tests" / ("" if unit.parts[0] == "board" else "hdl") / unit.parent
+        return (folder / f"test_{unit.name}").exists()
+
+    sources = {path.relative_to(ROOT / "hdl"): path.read_text("utf-8") for path in ROOT.glob("hdl/**/*.py")}
+    units = [unit for unit, text in sources.items() if re.search(r"^class \w+\(.*Component\):", text, re.MULTILINE)]
+    assert {unit.as_posix() for unit in units if not has_test(unit)} == AWAITING_TESTS
 
 
 def test_each_component_lists_exactly_its_ports(design):

@@ -41,26 +41,43 @@ def test_a_queue_keeps_every_word_in_order(depth):
     simulate(queue, bench)
 
 
-def test_a_ring_gives_each_word_at_a_fixed_latency():
-    rng, ring = np.random.default_rng(0), WordFifo(12, 32, producer_latency=SLACK)
+def test_a_word_fifo_gives_each_word_at_a_fixed_latency():
+    rng, fifo = np.random.default_rng(0), WordFifo(12, 32, producer_latency=SLACK)
 
     async def bench(ctx):
-        producer, received, takes = LateProducer(ring), 0, [0] * ring.LATENCY
+        producer, received, takes = LateProducer(fifo), 0, [0] * fifo.LATENCY
         for ready in READINESS:
-            assert ctx.get(ring.o.available) == (received + sum(takes) < producer.sent)
+            assert ctx.get(fifo.o.available) == (received + sum(takes) < producer.sent)
             producer.cycle(ctx, ready)
-            takes.append(ctx.get(ring.o.available) and chance(rng, ready))
-            ctx.set(ring.o.take, takes[-1])
+            takes.append(ctx.get(fifo.o.available) and chance(rng, ready))
+            ctx.set(fifo.o.take, takes[-1])
             if takes.pop(0):
-                assert ctx.get(ring.o.data) == received
+                assert ctx.get(fifo.o.data) == received
                 received += 1
             await ctx.tick()
         assert received > 200
 
-    simulate(ring, bench)
+    simulate(fifo, bench)
 
 
-def test_a_skid_loses_no_word_and_no_cycle():
+@pytest.mark.parametrize(
+    ("declared", "breach"),
+    [(SLACK - 1, "the producer of the queue fifo stops within its declared latency"), (None, "fifo does not overflow")],
+)
+def test_a_producer_that_is_later_than_it_declares_breaks_a_contract(declared, breach):
+    fifo = WordFifo(12, 16, producer_latency=declared)
+
+    async def bench(ctx):
+        producer = LateProducer(fifo)
+        for _ in range(40):
+            producer.cycle(ctx, 0)
+            await ctx.tick()
+
+    with pytest.raises(AssertionError, match=breach):
+        simulate(fifo, bench)
+
+
+def test_a_skid_buffer_loses_no_word_and_no_cycle():
     rng, skid = np.random.default_rng(0), SkidBuffer(12)
 
     async def bench(ctx):

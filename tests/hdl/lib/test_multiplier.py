@@ -1,0 +1,30 @@
+import itertools
+
+import pytest
+from amaranth.hdl import Module, Signal, signed, unsigned
+
+from alignpool.hdl.lib.multiplier import MULTIPLY_LATENCY, multiply
+from tests.hdl.bench import expect_pipeline, simulate
+
+
+def extremes(shape):
+    low = -(1 << shape.width - 1) * shape.signed
+    high = low + (1 << shape.width) - 1
+    return [low, low + 1, 0, 1, high // 3, high - 1, high]
+
+
+@pytest.mark.parametrize("shapes", list(itertools.product([signed(18), unsigned(17)], repeat=2)), ids=str)
+def test_the_whole_product_comes_after_the_declared_latency(shapes):
+    m, (a, b) = Module(), map(Signal, shapes)
+    product = multiply(m, a, b)
+
+    def cycles(ctx):
+        for left, right in itertools.product(*map(extremes, shapes)):
+            ctx.set(a, left)
+            ctx.set(b, right)
+            yield left * right
+
+    async def bench(ctx):
+        await expect_pipeline(ctx, cycles(ctx), MULTIPLY_LATENCY, lambda: ctx.get(product))
+
+    simulate(m, bench)
