@@ -2,18 +2,17 @@
 
 import os
 import subprocess
-import sys
 import sysconfig
-from collections import defaultdict
-from types import SimpleNamespace
 from unittest import mock
 
 from amaranth.back import rtlil
-from amaranth.hdl import Array, Assert, Assume, ClockDomain, Cover, Fragment, Instance, Module, Mux, Signal, Value
+from amaranth.hdl import Array, Assert, Assume, ClockDomain, Cover, Instance, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 
+from alignpool.hdl.lib.contracts import Contract
 from alignpool.hdl.lib.pipeline import delay, delay_with_reset
 from alignpool.hdl.lib.ram import Ram
+from alignpool.sim.netlist import Design
 
 SCRIPT = """\
 [tasks]
@@ -63,37 +62,42 @@ def _least_ram(self, platform):
     return m
 
 
-def _elaborate(unit):
-    """The unit's fragment, and for each of its components the local variables of the methods that built it."""
-    variables = defaultdict(SimpleNamespace)
-
-    def note(frame, event, _):
-        if event == "return" and isinstance(owner := frame.f_locals.get("self"), wiring.Component):
-            vars(variables[owner]).update(frame.f_locals)
-
-    with mock.patch.object(Ram, "elaborate", _least_ram):
-        sys.setprofile(note)
-        try:
-            return Fragment.get(unit, None), variables
-        finally:
-            sys.setprofile(None)
+def _bare_contract(self, platform):
+    """`broken` at once, and no assertion: a register could power up broken, and the proof says what each is for."""
+    m = Module()
+    m.d.comb += self.broken.eq(self._breach)
+    return m
 
 
 class Proof:
     """The unit powers up in any state, is reset in its first cycle, and may be reset in any other.
 
-    Induction needs invariants on the unit's own state, which `inside[component]` offers by its names in the source.
+    Every contract in the unit is proved, but for those that are `assumed` of its neighbours, or `set_aside` because
+    the claims hold without them. Both are lists of phrases from a contract's path and text.
+
+    Induction needs invariants on the unit's own state. `signals` has it by path and name, as a waveform does.
     """
 
-    def __init__(self, unit):
+    def __init__(self, unit, *, assumed=(), set_aside=()):
+        with mock.patch.object(Ram, "elaborate", _least_ram), mock.patch.object(Contract, "elaborate", _bare_contract):
+            design = Design(unit)
         self.m = m = Module()
-        m.submodules.unit, self.inside = _elaborate(unit)
+        m.submodules.unit, self.signals = design.fragments[""], dict(design.signals())
         self._booted = Signal(name="booted", reset_less=True)
         m.domains.sync = domain = ClockDomain()
         m.d.sync += self._booted.eq(1)
         m.d.comb += domain.rst.eq(~self._booted | anything(m, 1))
         inputs = (Value.cast(port) for _, member, port in unit.signature.flatten(unit) if member.flow == wiring.In)
         self._ports = [domain.clk, *(port for port in inputs if isinstance(port, Signal) and len(port))]
+
+        contracts = design.contracts()
+        for phrase in (*assumed, *set_aside):
+            assert any(phrase in place for place in contracts), f"no contract says {phrase!r}"
+        for place, contract in contracts.items():
+            if any(phrase in place for phrase in assumed):
+                self.assume(~contract.broken)
+            elif not any(phrase in place for phrase in set_aside):
+                self.always(~contract.broken)
 
     def _state(self, kind, claim, given):
         with self.m.If(self._booted & given):

@@ -23,8 +23,7 @@ def test_address_channel(tmp_path):
     proof.always(proof.holds(channel.o))
     proof.always(~channel.i.ready, channel.halt)
     proof.always(channel.quiet == ((unanswered == 0) & ~channel.o.valid))
-    inside = proof.inside[channel]
-    pending, sent, held = inside.pending, inside.sent, ~inside.skid.i.ready
+    pending, sent, held = (proof.signals[name] for name in ("pending", "sent", "slice.held"))
     proof.always(pending + sent == unanswered + channel.o.valid + held)
     proof.always(pending + sent <= (1 << len(pending) - 1) + 1)
     proof.always(channel.o.valid, held)
@@ -35,12 +34,12 @@ def test_address_channel(tmp_path):
 @pytest.mark.parametrize("config", [Config(), Config(lanes=64, max_burst=256)], ids=["default", "page-long"])
 def test_no_burst_crosses_4_kib(tmp_path, config):
     """Unbounded, for any requests at any rate."""
-    proof = Proof(planner := BurstPlanner(config, patience=2, slack=3))
+    planner = BurstPlanner(config, patience=2, producer_latency=3)
+    proof = Proof(planner, set_aside=["stops within its declared latency", "does not overflow"])
     burst, page = planner.o.payload, AXI_PAGE_BYTES // config.lanes
     last = (burst.address % page) + burst.beats_minus_1
     proof.always(last < page, planner.o.valid)
-    inside = proof.inside[planner]
-    proof.always(inside.first <= inside.last, inside.is_open)
+    proof.always(proof.signals["first"] <= proof.signals["last"], proof.signals["is_open"])
     proof.cover(fired(planner.o) & (last == page - 1) & (burst.beats_minus_1 >= config.max_tile - 1))
     proof.run(tmp_path, depth=2, cover_depth=8)
 
@@ -60,7 +59,7 @@ def test_registers(tmp_path):
     running = proof.was(unit.chain.busy | unit.chain.start)
     proof.always(proof.stable(Cat(unit.window_first, unit.window_last, unit.address_high)), running)
     proof.always(~unit.chain.start, proof.was(unit.chain.busy))
-    proof.always(proof.inside[unit].done, unit.irq)
+    proof.always(proof.signals["done"], unit.irq)
     proof.cover(unit.irq & bus.r.valid & (unit.window_first != 0))
     proof.run(tmp_path, depth=4, cover_depth=10)
 
@@ -76,10 +75,12 @@ def beats_through_burst(proof, chosen, ends, beats):
 def test_writer(tmp_path):
     """Bounded: AW and W hold, WLAST agrees with AWLEN, and no burst leaves the window, whatever is requested."""
     config = Config(roi=False, address_bits=14, max_burst=2, tile_bits=1, line_bits=6)
-    proof = Proof(writer := Writer(config))
+    writer = Writer(config, request_latency=1, word_latency=1)
+    # Requests and words ignore `room`. They are too few to overflow a queue.
+    proof = Proof(writer, set_aside=["planner.queue: it must hold that the producer", "producer of the queue words"])
     aw, w, chosen = writer.aw, writer.w, anything(proof.m, 2, constant=True)
     proof.assume(proof.stable(Cat(writer.window_first, writer.window_last, writer.partial_bytes)))
-    proof.assume(~writer.clear)
+    proof.assume(~writer.job_reset)
     proof.assume(proof.count(writer.words.valid) < 7, writer.words.valid)
     proof.assume(proof.count(writer.requests.valid) < 4, writer.requests.valid)
     addressed, filled, answered = (proof.count(e) for e in (fired(aw), fired(w) & w.payload.last, writer.b.valid))
@@ -94,5 +95,5 @@ def test_writer(tmp_path):
     proof.always((answered == addressed) & ~aw.valid & ~w.valid, writer.quiet)
     proof.cover((filled == 1) & (addressed == 0))  # data does not wait for the address
     proof.cover((addressed == 2) & (proof.count(writer.words.valid) == 0))  # nor the address for data
-    proof.cover(writer.outside & writer.quiet & (answered == 1))
+    proof.cover(writer.outside_window & writer.quiet & (answered == 1))
     proof.run(tmp_path, depth=11, cover_depth=14, bounded=True)
