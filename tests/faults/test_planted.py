@@ -10,10 +10,8 @@ import pytest
 
 from tests.faults.planted import PLANTED
 
-pytestmark = pytest.mark.slow
-
 ROOT = Path(__file__).parents[2]
-NO_LOGIC = {"__init__", "layouts", "pipeline"}
+NO_LOGIC = {"__init__", "layouts", "payloads"}
 STILL_BUILDS = """
 from amaranth.back import rtlil
 from alignpool.hdl import block
@@ -36,25 +34,35 @@ def run_tests(folder, files, **settings):
 
 
 def test_every_unit_has_a_planted_fault():
-    assert {fault.unit for fault in PLANTED.values()} == {path.stem for path in ROOT.glob("hdl/*.py")} - NO_LOGIC
+    units = {path for path in ROOT.glob("hdl/**/*.py") if path.stem not in NO_LOGIC and path.parent.name != "board"}
+    assert {ROOT / fault.source for fault in PLANTED.values()} == units
 
 
+def test_every_fault_still_has_its_one_place_and_its_tests():
+    stale = [
+        name for name, fault in PLANTED.items() if (ROOT / fault.source).read_text("utf-8").count(fault.right) != 1
+    ]
+    assert not stale, "the source has changed; plant these faults anew"
+    assert [fault.tests for fault in PLANTED.values() if not (ROOT / fault.tests).exists()] == []
+
+
+@pytest.mark.slow
 def test_an_unchanged_copy_passes(tmp_path):
     copy_tree(tmp_path)
     result = run_tests(tmp_path, sorted({fault.tests for fault in PLANTED.values()}))
     assert result.returncode == pytest.ExitCode.OK, result.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PLANTED)
 def test_it_is_caught(tmp_path, name):
     fault = PLANTED[name]
     copy_tree(tmp_path)
-    path = tmp_path / "hdl" / f"{fault.unit}.py"
-    source = path.read_text("utf-8")
-    assert source.count(fault.right) == 1, f"{path.name} has changed; plant this fault anew"
-    path.write_text(source.replace(fault.right, fault.wrong), "utf-8")
+    path = tmp_path / fault.source
+    path.write_text(path.read_text("utf-8").replace(fault.right, fault.wrong), "utf-8")
     # A cache of its own keeps faulty builds out of the user's.
     result = run_tests(tmp_path, [fault.tests], ALIGNPOOL_CACHE=str(tmp_path / "cache"))
     assert result.returncode == pytest.ExitCode.TESTS_FAILED, "the fault went unnoticed"
     assert "failed on the simulator" not in result.stdout and "could not write the Verilog" not in result.stdout
+    assert fault.named in result.stdout, "the failure does not name the place"
     print(f"\n{name}: {next(line for line in result.stdout.splitlines() if line.startswith('FAILED'))}")
