@@ -39,6 +39,7 @@ def region(job, model, item, config):
 
 
 def _spans(walk, samples, config):
+    parts = (walk.low, walk.high, walk.weight, walk.outside)
     return [
         {
             "first_cell": low,
@@ -49,20 +50,20 @@ def _spans(walk, samples, config):
             "starts_bin": int(index % samples == 0),
             "ends_bin": int((index + 1) % samples == 0),
         }
-        for index, (low, high, weight, outside) in enumerate(zip(*(part.tolist() for part in walk), strict=True))
+        for index, (low, high, weight, outside) in enumerate(zip(*(part.tolist() for part in parts), strict=True))
     ]
 
 
 def unclamped_spans(job, name, model, config):
     """The spans of one axis of a region. On an endless map whose padding counts, the model moves none."""
     endless, axis_grid = Axis(size=1 << 30, outputs=getattr(job, name).outputs), getattr(model, name)
-    walk = spans(Job(count_padding=True), endless, axis_grid)
+    walk = spans(Job(count_padding=True, x=endless), "x", axis_grid, config)
     return [span | {"outside": int(model.blank)} for span in _spans(walk, axis_grid.samples, config)]
 
 
 def clamped_spans(job, name, model, config):
     axis_grid = getattr(model, name)
-    return _spans(spans(job, getattr(job, name), axis_grid, blank=model.blank), axis_grid.samples, config)
+    return _spans(spans(job, name, axis_grid, config, blank=model.blank), axis_grid.samples, config)
 
 
 def action(step, config):

@@ -1,4 +1,4 @@
-"""The block with a fault planted in each unit: a bit of its output sticks at 1. A spare register picks the fault."""
+"""The block with a fault planted in each unit: a bit of its output sticks at 1. A spare write picks the fault."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -15,9 +15,10 @@ from alignpool.hdl.datapath.requantiser import Requantiser
 from alignpool.hdl.memory.writer import Writer
 from alignpool.sim import netlist, probes
 from alignpool.sim.bench import block_key, build_bench
+from alignpool.spec import registers
 from alignpool.spec.config import Config
 
-SPARE_REGISTER = 0x3C
+SPARE_REGISTER = registers.IDENTITY.offset  # the block itself ignores a write to it
 LANE = 2
 
 # For each fault: the unit, its port, and the bit. Both passes are built from the same units, across first.

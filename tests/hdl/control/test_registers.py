@@ -7,7 +7,6 @@ from tests.hdl.streams import Sink, Source, Watch, after, exchange
 
 CONFIG = Config(address_bits=40)
 LOCKED = {registers.WINDOW_FIRST: 0x1234_5678, registers.WINDOW_LAST: 0x8765_4320, registers.ADDRESS_HIGH: 0xA5}
-SPARE = registers.Register("SPARE", 0x3C, "", "")
 
 
 class Host:
@@ -43,13 +42,13 @@ def run(scenario):
 
 def test_a_write_to_a_register_that_is_only_read_changes_none():
     async def scenario(host, ctx, unit):
-        features, limits = registers.capabilities(CONFIG)
-        after_reset = {registers.IDENTITY: registers.MAGIC, registers.FEATURES: features, registers.LIMITS: limits}
-        after_reset[registers.WINDOW_LAST] = 2**32 - CONFIG.lanes
-        for register in (*registers.REGISTERS, SPARE):
+        capabilities = (registers.FEATURES, registers.LIMITS, registers.MEMORY)
+        after_reset = dict(zip(capabilities, registers.capabilities(CONFIG), strict=True))
+        after_reset |= {registers.IDENTITY: registers.MAGIC, registers.WINDOW_LAST: 2**32 - CONFIG.lanes}
+        for register in registers.REGISTERS:
             if "w" not in register.access:
                 assert await host.write(register, 2**32 - 1) == (0, 0)
-        for register in (*registers.REGISTERS, SPARE):
+        for register in registers.REGISTERS:
             await host.expect(register, after_reset.get(register, 0))
 
     run(scenario)

@@ -21,9 +21,9 @@ from tests.hdl.streams import Sink, Source, Watch, at_random, exchange, like
 def traffic(case, name, config, slots):
     """The words of one walk, with a line of the other axis in each slot, and the model's totals of them."""
     job, region = replace(case.job, packed=False), case.region
-    patch = Patch.of(job, region, range(job.y.outputs), range(job.x.outputs))
+    patch = Patch.of(job, region, config, range(job.y.outputs), range(job.x.outputs))
     image = SourceImage(job, case.memory, region.image, config.offset_bits)
-    stages, grid = run_patch(job, region, image, patch, range(config.lanes)), getattr(region, name)
+    stages, grid = run_patch(job, region, image, config, patch, range(config.lanes)), getattr(region, name)
     is_down, unused_bits = name == "y", VALUE_FRACTION - config.value_fraction
     numbers, cells = (patch.rows, stages.between) if is_down else (patch.columns, stages.codes)
     cells = cells.take(range(slots), axis=1, mode="wrap")

@@ -20,7 +20,7 @@ def words_written(case, config):
     """The model's results in the order of the sweeps. A lane past the last channel may hold anything."""
     job = case.job
     for item, region in case.regions.items():
-        result = run_region(job, region, SourceImage(job, case.memory, region.image, config.offset_bits))
+        result = run_region(job, region, SourceImage(job, case.memory, region.image, config.offset_bits), config)
         for sweep in (walk.sweep for walk in walk_region(job, region, item, config)):
             for pixel in result[:, sweep.bins].reshape(-1, job.channels).tolist():
                 for first in (word * config.lanes for word in sweep.words):
