@@ -159,7 +159,6 @@ typedef struct {
   uint8_t *memory;
   uint32_t address, capacity;
   uint32_t first_written, last_written;
-  alignpool_job tail;
 } alignpool_chain;
 
 /* An empty chain in `bytes` of `memory`, which the block sees at `address`, a multiple of 128. Most layers take one

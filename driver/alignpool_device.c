@@ -97,8 +97,8 @@ uint32_t alignpool_progress(const alignpool_device *device) { return READ(PROGRE
 void alignpool_abort(const alignpool_device *device) { WRITE(CONTROL, ALIGNPOOL_CONTROL_ABORT_MASK); }
 
 alignpool_error alignpool_run(const alignpool_device *device, const alignpool_chain *chain, alignpool_result *result) {
-  alignpool_error state;
-  TRY(alignpool_start(device, chain));
+  alignpool_error state = alignpool_start(device, chain);
+  if (state) return state;
   do state = alignpool_poll(device, result);
   while (state == ALIGNPOOL_BUSY);
   return state;

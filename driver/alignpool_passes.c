@@ -1,5 +1,5 @@
 /* A long maximum as a chain of short ones: 9 × 9 is 5 × 5 twice, and 5 × 5 slides without reading a pixel again. */
-#include "alignpool_private.h"
+#include "alignpool_windows.h"
 
 static uint64_t steps(const alignpool_windows *w, int32_t taps) {
   const int32_t separately = w->outputs * lesser(most_cells(w), w->size);
@@ -51,26 +51,28 @@ static int32_t cheapest_plan(const alignpool_build *build, const alignpool_tenso
   return best;
 }
 
-/* The jobs of a layer. Only the last pass requantises. `windows` are those down and across. */
-alignpool_error alignpool__append_passes(alignpool_chain *chain, alignpool_job job, alignpool_tensor input,
-                                         const alignpool_tensor *output, const alignpool_windows windows[2],
-                                         const alignpool_pool *pool) {
+/* The jobs of a layer. Only the last pass requantises. `windows` are those down and across, and are used up. */
+refusal alignpool__append_passes(alignpool_chain *chain, alignpool_job *job, const alignpool_tensor *input,
+                                 const alignpool_tensor *output, alignpool_windows windows[2],
+                                 const alignpool_pool *pool) {
   const int32_t taps = (int32_t)chain->build.features.taps;
-  const int32_t peeled =
-      job.average || job.packed ? 0 : cheapest_plan(&chain->build, &input, windows, pool->scratch_bytes);
-  alignpool_windows rest[2] = {windows[0], windows[1]};
+  const bool may_peel = !job->average && pool->scratch_bytes;
+  const int32_t peeled = may_peel ? cheapest_plan(&chain->build, input, windows, pool->scratch_bytes) : 0;
+  alignpool_tensor results[2];
   for (int32_t index = 0; index < peeled; index++) {
-    const alignpool_windows rows = peel(&rest[0], taps), columns = peel(&rest[1], taps);
-    const alignpool_tensor result = alignpool_dense(&chain->build, pool->scratch[index % 2], input.images, rows.outputs,
-                                                    columns.outputs, input.channels);
-    alignpool_job plain = {.is_unsigned = job.is_unsigned, .low = job.is_unsigned ? 0 : 0x80};
+    const alignpool_windows pass[2] = {peel(&windows[0], taps), peel(&windows[1], taps)};
+    alignpool_tensor *result = &results[index % 2];
+    *result = alignpool_dense(&chain->build, pool->scratch[index % 2], input->images, pass[0].outputs, pass[1].outputs,
+                              input->channels);
+    alignpool_job plain;
+    alignpool__begin(chain, &plain);
+    plain.is_unsigned = job->is_unsigned;
+    plain.low = job->is_unsigned ? 0 : 0x80;
     plain.high = plain.low ^ 0xFF;
     REQUIRE(!index || pool->scratch[0] != pool->scratch[1], "the two scratch buffers are one");
-    TRY(alignpool__check_tensor(chain, &result));
-    TRY(alignpool__bind(chain, &plain, &input, &result));
-    TRY(alignpool__append_windows(chain, &plain, &rows, &columns));
+    TRY(alignpool__claim(chain, result));
+    TRY(alignpool__append_windows(chain, &plain, input, result, pass));
     input = result;
   }
-  TRY(alignpool__bind(chain, &job, &input, output));
-  return alignpool__append_windows(chain, &job, &rest[0], &rest[1]);
+  return alignpool__append_windows(chain, job, input, output, windows);
 }

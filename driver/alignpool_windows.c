@@ -1,5 +1,5 @@
 /* Cuts the windows of a pool into pieces that each fit a descriptor. */
-#include "alignpool_private.h"
+#include "alignpool_windows.h"
 
 /* Every `step`th cell from `start`. */
 typedef struct {
@@ -18,12 +18,12 @@ typedef struct {
 } cursor;
 
 static int32_t gcd(int32_t a, int32_t b) {
-  while (b) {
-    const int32_t rest = a % b;
-    a = b;
-    b = rest;
+  while (a > 1) {
+    const int32_t rest = b % a;
+    b = a;
+    a = rest;
   }
-  return a;
+  return a ? 1 : b;
 }
 
 static int32_t last_cell(const alignpool_windows *w, int32_t index) {
@@ -39,38 +39,45 @@ alignpool_windows alignpool__bins(int32_t size, int32_t outputs) {
   return bins;
 }
 
-static int32_t period(const alignpool_windows *w) { return w->dilation / gcd(w->stride, w->dilation); }
+static int32_t period(const alignpool_windows *w) { return floor_div(w->dilation, gcd(w->dilation, w->stride)); }
 static int32_t phases(const alignpool_windows *w) { return lesser(period(w), w->outputs); }
 
 /* The hardware has no dilation. Windows that start a multiple of it apart are undilated on one sub-lattice of cells. */
-static piece phase_of(const alignpool_windows *w, int32_t phase) {
+static void take_phase(piece *part, const alignpool_windows *w, int32_t phase) {
   const int32_t start = w->origin + phase * w->stride, origin = floor_div(start, w->dilation);
-  piece part = {{start - origin * w->dilation, w->dilation}, {phase, period(w)}, *w};
-  const int32_t cells = w->size - part.source.start;
-  part.windows.size = ceil_div(cells, w->dilation);
-  part.windows.outputs = ceil_div(w->outputs - phase, period(w));
-  part.windows.stride = w->stride / gcd(w->stride, w->dilation);
-  part.windows.origin = origin;
-  part.windows.dilation = 1;
-  part.windows.padding_after = ceil_div(cells + w->padding_after, w->dilation) - part.windows.size;
-  return part;
+  const int32_t offset = start - origin * w->dilation, apart = period(w);
+  const int32_t size = ceil_div(w->size - offset, w->dilation);
+  part->source = (lattice){offset, w->dilation};
+  part->target = (lattice){phase, apart};
+  part->windows = (alignpool_windows){
+      .size = size,
+      .outputs = ceil_div(w->outputs - phase, apart),
+      .kernel = w->kernel,
+      .stride = floor_div(w->stride * apart, w->dilation),
+      .origin = origin,
+      .dilation = 1,
+      .padding_after = ceil_div(w->size - offset + w->padding_after, w->dilation) - size,
+      .unit = w->unit,
+  };
 }
 
 bool alignpool__each_window_has_a_cell(const alignpool_windows *windows) {
-  for (int32_t phase = 0; phase < phases(windows); phase++) {
-    const alignpool_windows w = phase_of(windows, phase).windows;
-    if (!w.size || last_cell(&w, 0) < 0 || first_cell(&w, w.outputs - 1) >= w.size) return false;
+  piece part;
+  const alignpool_windows *w = &part.windows;
+  for (int32_t phase = phases(windows); phase--;) {
+    take_phase(&part, windows, phase);
+    if (!w->size || last_cell(w, 0) < 0 || first_cell(w, w->outputs - 1) >= w->size) return false;
   }
   return true;
 }
 
-/* Some outputs of a piece, with only the cells that they need. */
-static piece cut(piece part, int32_t start, int32_t stop) {
-  alignpool_windows *w = &part.windows;
+/* Keeps some outputs of a piece, with only the cells that they need. */
+static void cut(piece *part, int32_t start, int32_t stop) {
+  alignpool_windows *w = &part->windows;
   const int32_t first = first_cell(w, start), end = last_cell(w, stop - 1) + 1;
   const int32_t low = greater(first, 0), high = lesser(end, w->size);
-  part.source.start += low * part.source.step;
-  part.target.start += start * part.target.step;
+  part->source.start += low * part->source.step;
+  part->target.start += start * part->target.step;
   w->size = high - low;
   w->outputs = stop - start;
   w->origin += start * w->stride - low * w->unit;
@@ -80,7 +87,6 @@ static piece cut(piece part, int32_t start, int32_t stop) {
     w->origin = first - low;
     w->stride = w->unit = 1;
   }
-  return part;
 }
 
 static int32_t most_outputs(const alignpool_build *build, const alignpool_windows *w) {
@@ -93,32 +99,32 @@ static int32_t most_outputs(const alignpool_build *build, const alignpool_window
 
 static bool next_piece(const alignpool_build *build, const alignpool_windows *w, cursor *at, piece *next) {
   if (at->phase == phases(w)) return false;
-  const piece whole = phase_of(w, at->phase);
-  const int32_t stop = lesser(at->output + most_outputs(build, &whole.windows), whole.windows.outputs);
-  *next = cut(whole, at->output, stop);
-  at->output = stop % whole.windows.outputs;
-  at->phase += !at->output;
+  take_phase(next, w, at->phase);
+  const int32_t start = at->output, outputs = next->windows.outputs;
+  const int32_t stop = lesser(start + most_outputs(build, &next->windows), outputs);
+  cut(next, start, stop);
+  *at = stop < outputs ? (cursor){at->phase, stop} : (cursor){at->phase + 1, 0};
   return true;
 }
 
-static int64_t fixed_ceiling(int32_t value, int32_t fraction, int32_t unit) {
-  const int64_t scaled = (int64_t)value * ((int64_t)1 << fraction);
-  return scaled / unit + (scaled % unit > 0);
+/* value / unit with `fraction` bits, rounded up. */
+static int32_t fixed_ceiling(int32_t value, int32_t fraction, int32_t unit) {
+  const int32_t whole = ceil_div(value, unit);
+  const uint32_t excess = (uint32_t)(whole * unit - value);
+  return (int32_t)(((uint32_t)whole << fraction) - (excess ? alignpool__quotient(excess, (uint32_t)unit, fraction) : 0));
 }
 
 /* Origin and step round up and an uneven extent rounds down, so that an edge on a cell's border stays there. */
-static alignpool_job_axis axis_fields(const alignpool_windows *w, int32_t taps, bool count_padding) {
+static void set_axis(alignpool_job_axis *axis, const alignpool_windows *w, int32_t taps, bool count_padding) {
   const int32_t cell = power_of_two(ALIGNPOOL_WEIGHT_FRACTION);
   const int32_t extent = w->unit > 1 ? w->kernel * cell / w->unit - 1 : (w->kernel - 1) * cell;
-  return (alignpool_job_axis){
-      .size = (uint32_t)w->size,
-      .slide = overlap(w) && extent <= (taps - 1) * cell,
-      .outputs = (uint32_t)w->outputs,
-      .origin = (int32_t)fixed_ceiling(w->origin, ALIGNPOOL_ORIGIN_FRACTION, w->unit),
-      .step = (uint32_t)fixed_ceiling(w->stride, ALIGNPOOL_STEP_FRACTION, w->unit),
-      .extent = (uint32_t)extent,
-      .padding_after = count_padding ? (uint32_t)w->padding_after : 0,
-  };
+  axis->size = (uint32_t)w->size;
+  axis->slide = overlap(w) && extent <= (taps - 1) * cell;
+  axis->outputs = (uint32_t)w->outputs;
+  axis->origin = fixed_ceiling(w->origin, ALIGNPOOL_ORIGIN_FRACTION, w->unit);
+  axis->step = (uint32_t)fixed_ceiling(w->stride, ALIGNPOOL_STEP_FRACTION, w->unit);
+  axis->extent = (uint32_t)extent;
+  axis->padding_after = count_padding ? (uint32_t)w->padding_after : 0;
 }
 
 static void narrow(alignpool_job_tensor *tensor, lattice rows, lattice columns) {
@@ -127,20 +133,20 @@ static void narrow(alignpool_job_tensor *tensor, lattice rows, lattice columns) 
   tensor->pixel_stride *= (uint32_t)columns.step;
 }
 
-/* `whole` has every field but the axes, the tile and the strip. */
-alignpool_error alignpool__append_windows(alignpool_chain *chain, const alignpool_job *whole,
-                                          const alignpool_windows *rows, const alignpool_windows *columns) {
+/* The job has all that concerns codes. `windows` are those down and across. */
+refusal alignpool__append_windows(alignpool_chain *chain, alignpool_job *job, const alignpool_tensor *input,
+                                  const alignpool_tensor *output, const alignpool_windows windows[2]) {
   const int32_t taps = (int32_t)chain->build.features.taps;
   piece y, x;
-  for (cursor down = {0, 0}; next_piece(&chain->build, rows, &down, &y);) {
-    for (cursor across = {0, 0}; next_piece(&chain->build, columns, &across, &x);) {
-      alignpool_job job = *whole;
-      job.y = axis_fields(&y.windows, taps, job.count_padding);
-      job.x = axis_fields(&x.windows, job.packed ? 0 : taps, job.count_padding);
-      narrow(&job.source, y.source, x.source);
-      narrow(&job.target, y.target, x.target);
+  for (cursor down = {0, 0}; next_piece(&chain->build, &windows[0], &down, &y);) {
+    set_axis(&job->y, &y.windows, taps, job->count_padding);
+    for (cursor across = {0, 0}; next_piece(&chain->build, &windows[1], &across, &x);) {
+      set_axis(&job->x, &x.windows, job->packed ? 0 : taps, job->count_padding);
+      alignpool__bind(job, input, output);
+      narrow(&job->source, y.source, x.source);
+      narrow(&job->target, y.target, x.target);
       TRY(alignpool__append(chain, job));
     }
   }
-  return ALIGNPOOL_OK;
+  return NULL;
 }

@@ -8,7 +8,7 @@ import cffi
 import numpy as np
 
 from alignpool.spec import registers
-from alignpool.spec.descriptor import DESCRIPTOR_BYTES
+from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Job
 from alignpool.synth.export.folder import driver_files
 
 STRICT = ["-std=c99", "-pedantic", "-ffreestanding", "-Wall", "-Wextra", "-Werror", "-Wconversion", "-Wshadow"]
@@ -17,6 +17,10 @@ TRAP_UNDEFINED = ["-fsanitize=undefined,float-cast-overflow", "-fsanitize-undefi
 
 class Refused(Exception):
     pass
+
+
+def jobs(descriptors):
+    return [Job.from_bytes(row.tobytes()) for row in descriptors.reshape(-1, DESCRIPTOR_BYTES)]
 
 
 def write_sources(folder):
@@ -65,6 +69,10 @@ class Chain:
     @property
     def descriptors(self):
         return self.memory[: self.c.count * DESCRIPTOR_BYTES]
+
+    @property
+    def jobs(self):
+        return jobs(self.descriptors)
 
     def tensor(self, address, shape, plane=False, **fields):
         made = (

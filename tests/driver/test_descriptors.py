@@ -10,9 +10,8 @@ from alignpool.host import factors, geometry
 from alignpool.spec import legality
 from alignpool.spec.backend import Outcome
 from alignpool.spec.config import Config, small
-from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Job
 from tests.driver.calls import BOXED, POOLS, Call, common, random_call
-from tests.driver.library import Chain, Refused
+from tests.driver.library import Chain, Refused, jobs
 
 # With a short map, the cuts of a long axis show on small inputs. The small build gets room for its unsplit tensors.
 CONFIGS = {
@@ -43,10 +42,6 @@ class Spy:
 
     def run(self, descriptor):
         return Outcome()
-
-
-def jobs(descriptors):
-    return [Job.from_bytes(row.tobytes()) for row in descriptors.reshape(-1, DESCRIPTOR_BYTES)]
 
 
 def add_as_the_host_placed_it(chain, call, spy, shape, plane):
@@ -94,7 +89,7 @@ def compare(driver, config, call, plane=False):
     if len(spy.chains) > 1 or copies:
         return None  # the host has split or flattened the tensor, which a driver that owns no memory cannot do
     add_as_the_host_placed_it(chain, call, spy, shape, plane)
-    assert jobs(chain.descriptors) == ours, call.keywords
+    assert chain.jobs == ours, call.keywords
     assert np.array_equal(chain.descriptors, spy.chains[0])
     assert not any(legality.objection(job.to_bytes(), config) for job in ours)
     return ours

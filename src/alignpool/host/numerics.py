@@ -5,16 +5,13 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from alignpool.host import arguments
-from alignpool.spec import formats
+from alignpool.host import arguments, factors
 from alignpool.spec.config import Config
 from alignpool.spec.descriptor import Job, Kind, Rounding
 from alignpool.spec.errors import InputError
 
 ACTIVATIONS = {"relu": (0.0, math.inf), "relu6": (0.0, 6.0), "relu_n1_to_1": (-1.0, 1.0)}
 ROUNDINGS = {"half_away": Rounding.HALF_AWAY, "half_even": Rounding.HALF_EVEN, "floor": Rounding.FLOOR}
-MAX_RATIO = 256  # of the input's scale to the output's, and the other way round
-SAME_SCALE = 2**-23  # a scale and its float32 are one scale
 
 
 class Common(TypedDict, total=False):
@@ -29,14 +26,13 @@ class Common(TypedDict, total=False):
     layout: str
 
 
-def _steps(value: float, scale: float | None) -> float:
-    """A real bound in output steps, as TFLite computes it: a float32 division, then ties away from zero."""
-    if value in (0, math.inf):
-        return value
+def _steps(bound: float, scale: float | None) -> float:
+    """An activation's bound in output steps."""
+    if bound in (0, math.inf):
+        return bound
     if scale is None:
         raise InputError("this activation has bounds in real units, so it needs input_scale")
-    steps = float(np.float32(min(abs(value) / float(np.float32(scale)), 256)))
-    return math.copysign(math.floor(steps + 0.5), value)
+    return math.copysign(factors.steps(abs(bound), scale), bound)
 
 
 def bounds(dtype: np.dtype[Any], scale: float | None, zero_point: int, activation: object, clip: Any) -> list[int]:
@@ -52,14 +48,6 @@ def bounds(dtype: np.dtype[Any], scale: float | None, zero_point: int, activatio
         least = least if clip[0] is None else arguments.integer("clip's lo", clip[0], least, greatest)
         greatest = greatest if clip[1] is None else arguments.integer("clip's hi", clip[1], least, greatest)
     return [int(min(max(end, least), greatest)) for end in ends]
-
-
-def rescale_fields(ratio: float) -> tuple[int, bool]:
-    """`Job.rescale` and `Job.coarse`."""
-    fine = math.floor(ratio * 2**formats.RESCALE_FRACTION + 0.5)
-    if fine < 2**formats.RESCALE_BITS:
-        return fine, False
-    return math.floor(ratio * 2**formats.COARSE_RESCALE_FRACTION + 0.5), True
 
 
 def template(config: Config, dtype: np.dtype[Any], kind: Kind, average: bool, rounding: object, common: Common) -> Job:
@@ -78,14 +66,15 @@ def template(config: Config, dtype: np.dtype[Any], kind: Kind, average: bool, ro
     if output_scale is not None:
         if input_scale is None:
             raise InputError(f"output_scale is {output_scale}, but there is no input_scale to compare it with")
-        ratio = arguments.real("input_scale / output_scale", input_scale / output_scale, 1 / MAX_RATIO, MAX_RATIO)
-    if kind == Kind.ROI_ALIGN or input_zero != output_zero or abs(ratio - 1) > SAME_SCALE:
+        limits = 1 / factors.MAX_RATIO, factors.MAX_RATIO
+        ratio = arguments.real("input_scale / output_scale", input_scale / output_scale, *limits)
+    if kind == Kind.ROI_ALIGN or input_zero != output_zero or not factors.is_one(ratio):
         if mode == Rounding.FLOOR:
             raise InputError("rounding is 'floor', which needs the output's scale and zero point to be the input's")
         if not config.rescale:
             raise InputError("this build cannot rescale: the output's scale and zero point must be the input's")
         mode = Rounding.RESCALE
-    rescale, coarse = rescale_fields(ratio) if mode == Rounding.RESCALE else (0, False)
+    rescale, coarse = factors.rescale_fields(ratio) if mode == Rounding.RESCALE else (0, False)
     low, high = bounds(dtype, output_scale or input_scale, output_zero, common.get("activation"), common.get("clip"))
     return Job(
         kind=kind,
