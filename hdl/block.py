@@ -37,7 +37,7 @@ class Block(wiring.Component):
         m.submodules.core = core = Core(config)
         m.submodules.reader = reader = Reader(config, request_latency=core.read_latency)
         m.submodules.writer = writer = Writer(
-            config, request_latency=core.write_latency, word_latency=core.word_latency
+            config, request_latency=core.write_latency, chunk_latency=core.chunk_latency
         )
 
         connect(m, flipped(self.s_axi), registers.bus)
@@ -54,8 +54,14 @@ class Block(wiring.Component):
         connect(m, core.reads, reader.requests)
         connect(m, reader.pixels, core.pixels)
         connect(m, core.writes, writer.requests)
-        connect(m, core.words, writer.words)
-        m.d.comb += assign(registers, bad_box=core.bad_box, word_read=reader.beat, word_written=writer.beat)
+        connect(m, core.chunks, writer.chunks)
+        m.d.comb += assign(
+            registers,
+            bad_box=core.bad_box,
+            region_begun=core.region_begun,
+            word_read=reader.beat,
+            word_written=writer.beat,
+        )
         m.d.comb += assign(
             core, job_reset=jobs.job_reset, job_valid=jobs.job_valid, read_room=reader.room, write_room=writer.room
         )

@@ -9,7 +9,9 @@ from alignpool.hdl import layouts
 from alignpool.hdl.boxes.box_reader import box_bus
 from alignpool.hdl.control.item_sequencer import ItemSequencer
 from alignpool.hdl.datapath.datapath import Datapath
+from alignpool.hdl.lib.pipeline import fired
 from alignpool.hdl.lib.queues import fifo_read_port
+from alignpool.hdl.memory.pixel_cache import PixelCache
 from alignpool.hdl.walk.walker import Walker
 from alignpool.spec.config import Config
 
@@ -18,6 +20,7 @@ class Core(wiring.Component):
     """Runs one job, from the cycle in which `job_reset` falls.
 
         item sequencer ── regions ──► walker ── steps ──► datapath
+                                  reads └─► [pixel cache] ─┘ pixels
 
     Ports:
         job: the running job. It must have arrived up to its axes when `job_reset` falls.
@@ -25,8 +28,9 @@ class Core(wiring.Component):
         job_valid: the whole job has arrived and is legal. Nothing comes out before.
         boxes: reads of boxes.
         reads, read_room, pixels: requests for pixels, up to `read_latency` cycles after `read_room`, and their words.
-        writes, words, write_room: requests for results and their words, up to `write_latency` and `word_latency` cycles
-            after `write_room`.
+        writes, chunks, write_room: requests for results and their bytes, up to `write_latency` and `chunk_latency`
+            cycles after `write_room`.
+        region_begun: a pulse for each region that the walker takes.
         bad_box: a box is past a limit.
         overflow: the job has outgrown a line buffer or an accumulator.
         done: the last write request has gone. Its words are still on their way.
@@ -35,7 +39,10 @@ class Core(wiring.Component):
     def __init__(self, config: Config) -> None:
         self._config, self._datapath = config, Datapath(config)
         self.read_latency = Walker.READ_LATENCY
-        self.write_latency, self.word_latency = self._datapath.request_latency, self._datapath.word_latency
+        if config.pixel_cache_bytes:
+            self._cache = PixelCache(config, request_latency=Walker.READ_LATENCY)
+            self.read_latency = self._cache.miss_latency
+        self.write_latency, self.chunk_latency = self._datapath.request_latency, self._datapath.chunk_latency
         super().__init__(
             {
                 "job": In(layouts.job_signature()),
@@ -46,13 +53,29 @@ class Core(wiring.Component):
                 "read_room": In(1),
                 "pixels": In(fifo_read_port(layouts.lanes(config, 8))),
                 "writes": Out(stream.Signature(layouts.request(config), always_ready=True)),
-                "words": Out(stream.Signature(layouts.output_word(config), always_ready=True)),
+                "chunks": Out(stream.Signature(layouts.output_chunk(config), always_ready=True)),
                 "write_room": In(1),
+                "region_begun": Out(1),
                 "bad_box": Out(1),
                 "overflow": Out(1),
                 "done": Out(1),
             }
         )
+
+    def _fetch_pixels(self, m: Module, walker: Walker, datapath: Datapath) -> None:
+        if not self._config.pixel_cache_bytes:
+            m.d.comb += [self.reads.valid.eq(walker.reads.valid), self.reads.payload.eq(walker.reads.payload.run)]
+            m.d.comb += walker.read_room.eq(self.read_room)
+            connect(m, flipped(self.pixels), datapath.pixels)
+            return
+        cache = self._cache
+        m.submodules.cache = ResetInserter(self.job_reset)(cache)
+        connect(m, flipped(self.job), cache.job)
+        connect(m, walker.reads, cache.requests)
+        connect(m, cache.misses, flipped(self.reads))
+        connect(m, flipped(self.pixels), cache.fetched)
+        connect(m, cache.pixels, datapath.pixels)
+        m.d.comb += [walker.read_room.eq(cache.room), cache.miss_room.eq(self.read_room)]
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
@@ -62,19 +85,18 @@ class Core(wiring.Component):
         connect(m, flipped(self.job), items.job, walker.job, datapath.job)
         connect(m, items.boxes, flipped(self.boxes))
         connect(m, items.o, walker.regions)
-        connect(m, walker.reads, flipped(self.reads))
+        self._fetch_pixels(m, walker, datapath)
         connect(m, walker.pixel_steps, datapath.pixel_steps)
         connect(m, walker.row_steps, datapath.row_steps)
-        connect(m, flipped(self.pixels), datapath.pixels)
         connect(m, datapath.writes, flipped(self.writes))
-        connect(m, datapath.words, flipped(self.words))
+        connect(m, datapath.chunks, flipped(self.chunks))
         m.d.comb += [
             items.job_valid.eq(self.job_valid),
             walker.job_valid.eq(self.job_valid),
-            walker.read_room.eq(self.read_room),
             datapath.write_room.eq(self.write_room),
             self.bad_box.eq(items.bad_box),
         ]
+        m.d.sync += self.region_begun.eq(fired(items.o))
         m.d.sync += self.overflow.eq(walker.overflow | datapath.overflow)
         m.d.sync += self.done.eq(self.job_valid & items.done & walker.idle)
         return m

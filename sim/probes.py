@@ -53,12 +53,13 @@ class _Flow:
 
     def _bytes(self, word: Any) -> list[Value]:
         """A word's bytes as the numbers that they are in the job's tensors."""
-        octets = [Value.cast(word).word_select(lane, 8) for lane in range(self.config.lanes)]
+        octets = [Value.cast(word).word_select(lane, 8) for lane in range(len(Value.cast(word)) // 8)]
         return [Mux(self.job.unsigned, octet, octet.as_signed()) for octet in octets]
 
-    def _request(self, name: str, port: Any) -> Probes:
-        address = port.payload.address.shift_left(self.config.lane_bits)
-        return _stream(name, port.valid, address=address, words=port.payload.words_minus_1 + 1)
+    def _request(self, name: str, valid: Value, run: Any) -> Probes:
+        unit = self.config.alignment_bits
+        words = run.length_minus_1[self.config.lane_bits - unit :] + 1
+        return _stream(name, valid, address=run.address.shift_left(unit), words=words)
 
     def _burst(self, name: str, channel: Any, **fields: Any) -> Probes:
         burst = channel.payload
@@ -74,7 +75,7 @@ class _Flow:
         reasons = {
             Spent.NO_JOB: self.block.idle,
             Spent.DESCRIPTOR: ~core.job_valid,
-            Spent.MOVING: core.pixels.take | core.words.valid,
+            Spent.MOVING: core.pixels.take | core.chunks.valid,
             Spent.COMPUTING: self._issues("across") | self._issues("down"),
             Spent.WRITE_STALL: down.steps.valid & ~down.room,
             Spent.READ_WAIT: walker.pixel_steps.valid & ~core.pixels.available,
@@ -94,7 +95,7 @@ class _Flow:
         yield _activity("scaler", idle=idle, busy=(scaler.step != Step.WAIT) & ~blocked, blocked=blocked)
         yield from leaves("scaler.step", scaler.step)
         fields = {"skip": box.skip, "bad": box.bad, "blank": box.blank}
-        fields["image_offset"] = box.image_offset.shift_left(self.config.lane_bits)
+        fields["image_offset"] = box.image_offset.shift_left(self.config.alignment_bits)
         for axis, grid in [("y", box.y), ("x", box.x)]:
             fields[f"{axis}_origin"], fields[f"{axis}_step"] = (grid.origin, position), (grid.step, position)
             fields[f"{axis}_extent"] = grid.extent, layouts.extent_fraction(self.config)
@@ -112,7 +113,8 @@ class _Flow:
                 samples = fired(port) & action.emit & self.job.mode.interpolates
                 weight = Mux(action.taps_minus_1[0], action.weight, 0), len(action.weight)
                 yield from _stream(f"walker.{name}_sample", samples, weight=weight)
-        yield from self._request("walker.read", self.core.reads)
+        reads = self.design["core.walker"].reads
+        yield from self._request("walker.read", reads.valid, reads.payload.run)
 
     def reader(self) -> Probes:
         ar, r = self.block.m_axi.ar, self.block.m_axi.r
@@ -134,11 +136,11 @@ class _Flow:
         yield from _stream(f"{side}.accumulator", unit.o.valid, unit.o.payload.lanes, fraction)
 
     def writer(self) -> Probes:
-        bus, words = self.block.m_axi, self.core.words
+        bus, words = self.block.m_axi, self.core.chunks
         yield from _stream("requantiser.output", words.valid, self._bytes(words.payload.lanes))
         blocked = (bus.w.valid & ~bus.w.ready) | (bus.aw.valid & ~bus.aw.ready)
         yield _activity("writer", idle=~self.running, busy=fired(bus.w), blocked=blocked)
-        yield from self._request("writer.request", self.core.writes)
+        yield from self._request("writer.request", self.core.writes.valid, self.core.writes.payload)
         yield from self._burst("writer.aw", bus.aw)
         beat = bus.w.payload
         yield from _stream("writer.w", fired(bus.w), self._bytes(beat.data), strobes=beat.strb, last=beat.last)

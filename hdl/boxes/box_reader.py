@@ -32,12 +32,17 @@ def box_port() -> wiring.Signature:
     return wiring.Signature({"valid": Out(1), "index": In(BoxWord), "word": Out(32), "release": In(1)})
 
 
+def box_offset(config: Config) -> int:
+    """Width of a box's distance from the first, in int32s."""
+    return config.offset_bits - 2
+
+
 def box_bus(config: Config) -> wiring.Signature:
-    """Reads of single memory words, answered in order."""
+    """Reads of single beats, answered in order."""
     return wiring.Signature(
         {
-            "address": Out(stream.Signature(config.word_address_bits)),
-            "data": In(stream.Signature(8 * config.lanes, always_ready=True)),
+            "address": Out(stream.Signature(config.beat_address_bits)),
+            "data": In(stream.Signature(8 * config.bus_bytes, always_ready=True)),
         }
     )
 
@@ -52,7 +57,7 @@ class BoxReader(wiring.Component):
     Ports:
         job: the running job.
         enabled: it has boxes, and its descriptor is legal.
-        fetch: each transfer fetches the next box. It is not ready before `count` is known.
+        fetch: the offset of a box to fetch. It is not ready before `count` is known.
         count: from memory. Without one, or above the cap, its top bit is set.
         bus: to the reader.
         box: the oldest box that has arrived.
@@ -65,7 +70,7 @@ class BoxReader(wiring.Component):
             {
                 "job": In(layouts.job_signature()),
                 "enabled": In(1),
-                "fetch": In(stream.Signature(0)),
+                "fetch": In(stream.Signature(box_offset(config))),
                 "count": Out(config.item_bits + 1, init=1 << config.item_bits),
                 "bus": Out(box_bus(config)),
                 "box": Out(box_port()),
@@ -79,11 +84,10 @@ class BoxReader(wiring.Component):
         state = Signal(FetchState)
         counting = Signal()
         # Addresses here count int32s.
-        next_box = Signal(config.offset_bits - 2, reset_less=True)
         cursor = Signal(config.offset_bits - 2, reset_less=True)
         asked = Signal(BoxWord, reset_less=True)
         stored = Signal(BoxWord, reset_less=True)
-        place = Signal(config.lane_bits - 2, reset_less=True)  # of the next int32 in its bus word
+        place = Signal(config.bus_bits - 2, reset_less=True)  # of the next int32 in its beat
         # The slots' pointers, with a bit more to tell full from empty.
         filling = Signal(2)
         draining = Signal(2)
@@ -104,13 +108,12 @@ class BoxReader(wiring.Component):
         m.d.sync += self.fetch.ready.eq((state == FetchState.READY) & ((filling ^ draining) != 2) & ~fired(self.fetch))
         counted = delay(m, boxes.count_address != 0)
         with m.If((state == FetchState.BEGIN) & self.enabled):
-            m.d.sync += [next_box.eq(boxes.address[2:]), state.eq(FetchState.READY)]
+            m.d.sync += state.eq(FetchState.READY)
             with m.If(counted):
                 m.d.sync += counting.eq(1)
                 begin(boxes.count_address[2:], BoxWord.Y2)
         with m.If(fired(self.fetch)):
-            m.d.sync += next_box.eq(next_box + boxes.stride[2:])
-            begin(next_box, Mux(boxes.indexed, BoxWord.IMAGE, BoxWord.X1))
+            begin(boxes.address[2:] + self.fetch.payload, Mux(boxes.indexed, BoxWord.IMAGE, BoxWord.X1))
         with m.If(arrived):
             m.d.sync += stored.eq(stored + 1)
             with m.If(stored == BoxWord.Y2):

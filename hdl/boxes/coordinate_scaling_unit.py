@@ -44,11 +44,14 @@ class Step(enum.Enum, shape=4):  # type: ignore[call-arg]
 
 
 def scaled_box(config: Config) -> data.StructLayout:
+    cell = layouts.cell(config).width
+    centre = {"y": cell, "x": cell, "image": formats.SORT_IMAGE_BITS} if config.pixel_cache_bytes else {}
     return data.StructLayout(
         {
             "y": layouts.grid(config),
             "x": layouts.grid(config),
-            "image_offset": config.word_address_bits,
+            "image_offset": layouts.address_bits(config),
+            "centre": data.StructLayout(centre),  # for the box sorter
             "blank": 1,  # its result is real zero
             "bad": 1,  # because it is past a limit
             "skip": 1,  # it belongs to another level's job
@@ -71,6 +74,7 @@ class CoordinateScalingUnit(wiring.Component):
 
     Ports:
         job: the running job.
+        level_known: the box is on the job's level, so it is not measured.
         box: the raw box, which is released when `o` is taken.
         o: its grids.
     """
@@ -78,7 +82,12 @@ class CoordinateScalingUnit(wiring.Component):
     def __init__(self, config: Config) -> None:
         self._config = config
         super().__init__(
-            {"job": In(layouts.job_signature()), "box": In(box_port()), "o": Out(stream.Signature(scaled_box(config)))}
+            {
+                "job": In(layouts.job_signature()),
+                "level_known": In(1),
+                "box": In(box_port()),
+                "o": Out(stream.Signature(scaled_box(config))),
+            }
         )
         self.step = Signal(Step)
         self.across = Signal()  # the axis that is being worked on
@@ -146,7 +155,7 @@ class CoordinateScalingUnit(wiring.Component):
         reciprocal = delay(m, rom.mantissa)
         spatial_scale = delay(m, self._of_axis(job.boxes.y_scale, job.boxes.x_scale))
         scale = Mux(self.measuring, 1 << formats.SCALE_FRACTION, spatial_scale).shift_left(1)
-        item_stride = job.source.item_stride[config.lane_bits :]
+        item_stride = layouts.address(job.source.item_stride, config)
 
         divides = delay(m, step.as_value() >= Step.COUNT)
         is_image = delay(m, step == Step.IMAGE)
@@ -163,6 +172,16 @@ class CoordinateScalingUnit(wiring.Component):
             shift_select=factor_shift,
         )
 
+    def _locate(self, m: Module, centre: data.View) -> None:
+        """The cell midway between the corners' own cells, and the image."""
+        with m.If(self.step == Step.WAIT):
+            m.d.sync += centre.image.eq(0)
+        with m.If(self.step == Step.IMAGE):
+            m.d.sync += centre.image.eq(self.word)
+        with m.If(self.step == Step.GRID):
+            middle = (self.near_corner[CORNER_FRACTION:] + self.far_corner[CORNER_FRACTION:])[1:]
+            m.d.sync += [centre.y.eq(centre.x), centre.x.eq(middle)]
+
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         config, boxes, step, word = self._config, self.job.boxes, self.step, self.word
@@ -178,6 +197,8 @@ class CoordinateScalingUnit(wiring.Component):
         on_level = delay(m, (result[:AREA_BITS] >= boxes.least_area) & (result[:AREA_BITS] < boxes.area_limit))
 
         scaled = Signal(scaled_box(config), reset_less=True)
+        if config.pixel_cache_bytes:
+            self._locate(m, scaled.centre)
         shifts_left = Signal(len(boxes.shift), reset_less=True)
         at_far_corner = Signal()
         settling = Signal(SIDE_CYCLES + 1)  # a bit that moves down to 0 as a step's operands arrive
@@ -198,7 +219,8 @@ class CoordinateScalingUnit(wiring.Component):
 
         with m.Switch(step):
             with m.Case(Step.WAIT):
-                m.d.sync += [*assign(scaled, image_offset=0, blank=0, bad=0, skip=0), measuring.eq(boxes.levelled)]
+                m.d.sync += assign(scaled, image_offset=0, blank=0, bad=0, skip=0)
+                m.d.sync += measuring.eq(boxes.levelled & ~self.level_known)
                 with m.If(self.box.valid):
                     load_corner(on_x=0, far=False)
                     with m.If(boxes.indexed):
@@ -245,7 +267,7 @@ class CoordinateScalingUnit(wiring.Component):
                 with m.If(on_level):
                     load_corner(on_x=0, far=False)
             with m.Case(Step.COUNT), m.If(multiplier.done):
-                reject_if(whole_result >= formats.MAX_SAMPLES)
+                reject_if(Mux(is_pool, whole_result >= formats.MAX_LONG_WINDOW, whole_result >= formats.MAX_SAMPLES))
                 with m.If(whole_result < 0):
                     m.d.sync += scaled.blank.eq(1)
                 m.d.sync += self.samples_minus_1.eq(whole_result)

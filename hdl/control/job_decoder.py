@@ -33,6 +33,9 @@ class JobDecoder(wiring.Component):
         for name in layouts.JOB_MODES:
             rule = getattr(modes, name)(self.descriptor)
             m.d.comb += getattr(self.job.mode, name).eq(delay(m, rule, name=name))
+        for name in layouts.BUILD_MODES:
+            rule = getattr(modes, name)(self.descriptor, self._config)
+            m.d.comb += getattr(self.job.mode, name).eq(delay(m, rule, name=name))
         for axis in modes.AXES:
             for name in layouts.AXIS_MODES:
                 rule = getattr(modes, name)(self.descriptor, axis, self._config)

@@ -77,7 +77,7 @@ class JobSequencer(wiring.Component):
         connect(m, loader.descriptor, decoder.descriptor)
         connect(m, decoder.job, flipped(self.job))
         aligned = Cat(Const(0, ALIGNMENT_BITS), chain.current[ALIGNMENT_BITS:])
-        m.d.comb += loader.address.eq(aligned[config.lane_bits :])
+        m.d.comb += loader.address.eq(aligned[config.bus_bits :])
         axes_decoded = delay_with_reset(m, loader.axes_loaded)
         m.d.comb += [self.job_valid.eq(loader.legal), self.job_reset.eq(~axes_decoded)]
         m.d.comb += chain.busy.eq(state != ChainState.IDLE)

@@ -39,6 +39,7 @@ class Registers(wiring.Component):
         chain: to the job sequencer.
         bad_box: a pulse, which sets STATUS.bad_box.
         word_read, word_written: a pulse for each beat on the memory bus.
+        region_begun: a pulse for each region that the walker takes.
         window_first, window_last: the words that may be written.
         address_high: bits 32 and up of every address.
         irq: the chain is done, and the interrupt is enabled.
@@ -53,6 +54,7 @@ class Registers(wiring.Component):
                 "bad_box": In(1),
                 "word_read": In(1),
                 "word_written": In(1),
+                "region_begun": In(1),
                 "window_first": Out(config.word_address_bits),
                 "window_last": Out(config.word_address_bits, init=(1 << config.word_address_bits) - 1),
                 "address_high": Out(config.address_bits - config.offset_bits),
@@ -125,6 +127,7 @@ class Registers(wiring.Component):
             (registers.CYCLES, chain.busy),
             (registers.WORDS_READ, self.word_read),
             (registers.WORDS_WRITTEN, self.word_written),
+            *[(registers.PROGRESS, self.region_begun)] * (self._config.pixel_cache_bytes > 0),
         ]:
             counters[register] = counter = Signal(32, name=register.name.lower())
             with m.If(chain.start):

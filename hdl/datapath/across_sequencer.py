@@ -1,7 +1,7 @@
 """Feeds the pass across: each step of the walker, for every word of its tile."""
 
 from amaranth.build import Platform
-from amaranth.hdl import Module, Mux, Signal, Value
+from amaranth.hdl import Module, Mux, Signal, Value, signed
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -23,7 +23,8 @@ class AcrossSequencer(wiring.Component):
         pixels: the words that those steps load.
         room: a word may be issued.
         issue: one is, in this cycle.
-        o: the word as codes, with its tag, at most `latency` cycles after its issue.
+        o: the word as codes, with its tag, at most `latency` cycles after its issue. A step that negates inverts them.
+        offset: what the pass adds to those codes, to give ±(code - zero point) where it centres them.
     """
 
     def __init__(self, config: Config) -> None:
@@ -37,6 +38,7 @@ class AcrossSequencer(wiring.Component):
                 "room": In(1),
                 "issue": Out(1),
                 "o": Out(flow(tag=layouts.tag(config), count_across_minus_1=0, lanes=layouts.lanes(config, 8))),
+                "offset": Out(signed(9)),
             }
         )
 
@@ -47,7 +49,7 @@ class AcrossSequencer(wiring.Component):
         # Cycle 0: take the word from the reader, unless the step needs none.
         word = Signal(config.tile_bits)
         ends_tile = word == step.words_minus_1
-        reads = step.action.load & ~step.padding
+        reads = step.action.load & ~step.padding & ~(step.lacks_last_word & ends_tile)
         m.d.comb += [
             self.issue.eq(self.steps.valid & self.room & (self.pixels.available | ~reads)),
             self.pixels.take.eq(self.issue & reads),
@@ -65,11 +67,16 @@ class AcrossSequencer(wiring.Component):
         tag = Signal(layouts.tag(config), reset_less=True)
         codes = [Signal(8, name=f"codes_{lane}", reset_less=True) for lane in range(config.lanes)]
 
-        def send(values: list[Value]) -> None:
-            m.d.sync += assign_lanes(codes, [to_code(value, job) for value in values])
+        zero_code = to_code(job.input_zero_point, job)
+        plain_offset = delay(m, Mux(job.mode.centres_codes, -zero_code, 0))
+        inverted_offset = delay(m, zero_code - 255)  # an inverted code is 255 less the code
+
+        def send(values: list[Value], negate: Value) -> None:
+            m.d.sync += assign_lanes(codes, [to_code(value, job) ^ negate.replicate(8) for value in values])
+            m.d.sync += self.offset.eq(Mux(negate, inverted_offset, plain_offset))
 
         m.d.sync += [self.o.valid.eq(arrived), *assign(tag, action=action, slot=slot, bin_slot=slot)]
-        send(arriving)
+        send(arriving, action.negate)
         if config.packed:
             earlier = [delay(m, byte, enable=arrived, name="earlier", index=n) for n, byte in enumerate(arriving)]
             pair = earlier + arriving
@@ -79,9 +86,9 @@ class AcrossSequencer(wiring.Component):
             odd_bytes_end_bin = delay(m, action.last)
             with m.If(odd_bytes_due):
                 m.d.sync += [self.o.valid.eq(1), tag.eq(tag), *assign(tag.action, first=0, last=odd_bytes_end_bin)]
-                send(odd_bytes)
+                send(odd_bytes, tag.action.negate)
             with m.Elif(job.packed):
                 m.d.sync += [self.o.valid.eq(pair_complete), tag.bin_slot.eq(slot[1:]), tag.action.last.eq(0)]
-                send(pair[0::2])
+                send(pair[0::2], action.negate)
         m.d.comb += [self.o.payload.tag.eq(tag), *assign_lanes(self.o.payload.lanes, codes)]
         return m

@@ -4,7 +4,7 @@ from functools import reduce
 from operator import or_
 
 from amaranth.build import Platform
-from amaranth.hdl import Cat, Module, Mux, Signal, Value
+from amaranth.hdl import Cat, Module, Mux, Shape, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -33,7 +33,7 @@ class BinAccumulator(wiring.Component):
     """
 
     def __init__(
-        self, lanes: int, *, sample_bits: int, total_bits: int, slots: int, compared: slice, zero_bits: int = 0
+        self, lanes: int, *, sample: Shape | int, total_bits: int, slots: int, compared: slice, zero_bits: int = 0
     ) -> None:
         self._lanes, self._total_bits, self._slots = lanes, total_bits, slots
         self._compared, self._zero_bits = compared, zero_bits
@@ -41,7 +41,7 @@ class BinAccumulator(wiring.Component):
         super().__init__(
             {
                 "average": In(1),
-                "i": In(flow(slot=range(slots), first=1, last=1, lanes=data.ArrayLayout(sample_bits, lanes))),
+                "i": In(flow(slot=range(slots), first=1, last=1, lanes=data.ArrayLayout(sample, lanes))),
                 "o": Out(flow(lanes=data.ArrayLayout(total_bits, lanes))),
             }
         )
@@ -76,7 +76,7 @@ class BinAccumulator(wiring.Component):
             # In a maximum the addend is 0, so the adder passes the sample on.
             added = addend + sample
             larger = Mux(continues_maximum & (maximum > sample[compared]), maximum, added[compared])
-            m.d.comb += update.eq(Cat(added[: compared.start], larger, added[compared.stop :]))
+            m.d.comb += update.eq(Cat(added[: compared.start], larger, added[compared.stop : self._total_bits]))
             # A lone slot and the output register then hold the same, and synthesis keeps only one of them.
             total = delay(m, update, enable=bool(stage) or adding, index=lane)
             updates.append(update)

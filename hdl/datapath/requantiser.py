@@ -4,20 +4,21 @@ from typing import NamedTuple
 
 from amaranth.build import Platform
 from amaranth.hdl import Cat, Module, Mux, Signal, Value, signed
-from amaranth.lib import stream, wiring
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl import layouts
 from alignpool.hdl.boxes.reciprocal_rom import shift_select
 from alignpool.hdl.datapath.bin_accumulator import normalise
 from alignpool.hdl.datapath.third_factor import ThirdFactor
-from alignpool.hdl.lib.multiplier import MULTIPLY_LATENCY, multiply
-from alignpool.hdl.lib.pipeline import delay, delay_or_zero, delay_with_reset, flow
+from alignpool.hdl.lib.multiplier import MULTIPLY_LATENCY, multiply, multiply_wide
+from alignpool.hdl.lib.pipeline import assign, delay, delay_or_zero, delay_with_reset, flow
 from alignpool.spec import formats
 from alignpool.spec.config import Config
 from alignpool.spec.descriptor import Rounding
 
 BASE_BITS = 12  # a rescaled mean, signed; anything wider clips
+COEFFICIENT_BITS = formats.MULTIPLIER_BITS - 1  # the other operand has a sign
 
 
 def to_code(byte: Value, job: wiring.PureInterface) -> Value:
@@ -38,31 +39,34 @@ class _Mode(NamedTuple):
 
 
 class Requantiser(wiring.Component):
-    """Turns a word of totals into output bytes, in every cycle.
+    """Turns a chunk of totals into output bytes, in every cycle.
 
     The first multiplier of a lane estimates the mean. The second either rescales it, or multiplies the nearest
     rounding threshold back by the number of cells, so that a compare with the total makes the result exact.
 
+    With `long_bins` the cells outgrow a multiplier. Each chunk then comes twice, first not valid: once for the low part
+    of that product, and once for the rest.
+
     Ports:
         job: the running job.
-        count_y_minus_1, count_x_minus_1, ends_pixel: of the bin that is on `i` `LEAD` cycles later.
+        bin_ahead: the bin that is on `i` `LEAD` cycles later.
         i: its totals.
-        o: its bytes, `LATENCY` cycles after `i`.
+        o: its bytes, `latency` cycles after `i`.
     """
 
-    LEAD = ThirdFactor.LATENCY
-    LATENCY = 2 * MULTIPLY_LATENCY + 4
+    LEAD = ThirdFactor.CELLS_LATENCY
+    LANE_CYCLES = 2 * MULTIPLY_LATENCY + 4
 
     def __init__(self, config: Config) -> None:
-        self._config = config
+        self._config, self._third_factor = config, ThirdFactor(config)
+        self._wait_cycles = self._third_factor.latency - self.LEAD
+        self.latency = self._wait_cycles + self.LANE_CYCLES
         super().__init__(
             {
                 "job": In(layouts.job_signature()),
-                "count_y_minus_1": In(config.count_bits),
-                "count_x_minus_1": In(config.count_bits),
-                "ends_pixel": In(1),
-                "i": In(flow(lanes=layouts.lanes(config, layouts.value_bits(config) + config.count_bits))),
-                "o": Out(stream.Signature(layouts.output_word(config), always_ready=True)),
+                "bin_ahead": In(layouts.ending_bin(config)),
+                "i": In(flow(lanes=data.ArrayLayout(layouts.total_bits(config), config.chunk_bytes))),
+                "o": Out(stream.Signature(layouts.output_chunk(config), always_ready=True)),
             }
         )
 
@@ -86,6 +90,46 @@ class Requantiser(wiring.Component):
         chosen = Mux(self.job.coarse, coarse, fine[: BASE_BITS + 1])
         return chosen[1:].as_signed(), chosen[0]
 
+    def _is_below(self, m: Module, n: int, doubled: Value, product: Value, tie_up: Signal) -> Value:
+        """Whether twice the total is below threshold × cells. The two are close, so their low bits tell."""
+        # The extra low bit carries `tie_up` in.
+        excess = (Cat(tie_up, doubled) + Cat(tie_up, ~product[: len(doubled)]))[1 : len(doubled) + 1]
+        if not self._config.long_windows:
+            return excess[-1]
+        high_excess = delay(m, excess[COEFFICIENT_BITS:], index=n)
+        long_excess = (high_excess - product[: len(high_excess)])[: len(high_excess)]
+        return Mux(self.job.extension.long_bins, long_excess[-1], excess[COEFFICIENT_BITS])
+
+    def _restore_zero_point(self, m: Module, cells: Signal) -> list[Value]:
+        """Each total of plain codes, once the third factor is ready. A centred one lacks zero point × cells."""
+        if not self._config.long_windows:
+            return list(self.i.payload.lanes)
+        zero_code = delay_or_zero(m, to_code(self.job.input_zero_point, self.job), keep=self.job.mode.centres_codes)
+        zero_product = multiply_wide(m, zero_code, cells)
+        zero_total = delay(m, zero_product, cycles=self._wait_cycles - MULTIPLY_LATENCY - 1)
+        totals = []
+        for n, arriving in enumerate(self.i.payload.lanes):
+            waiting = delay(m, arriving, cycles=self._wait_cycles - 1, index=n)
+            total = delay(m, (waiting + zero_total)[: len(waiting)], index=n)
+            totals.append(total)
+        return totals
+
+    def _in_compare_units(self, value: Value) -> Value:
+        """A number of cells, or twice a total. Without `long_bins` their low bits are 0, and are dropped."""
+        unused_bits = self._config.long_count_bits - self._config.count_bits
+        short = value[unused_bits:][: COEFFICIENT_BITS + 1]
+        return Mux(self.job.extension.long_bins, value, Cat(short, value[len(short) :])) if unused_bits else value
+
+    def _coefficient(self, m: Module, mode: _Mode, cells: Signal) -> Signal:
+        """The second multiplier's factor, in cycle 2."""
+        waiting_cells = delay(m, cells, cycles=self._wait_cycles)
+        due_cells = self._in_compare_units(waiting_cells)
+        is_second = delay(m, self.i.valid & self.job.extension.long_bins, cycles=self._wait_cycles)
+        part = Mux(is_second, due_cells[COEFFICIENT_BITS:], due_cells[:COEFFICIENT_BITS])[: len(cells)]
+        cell_coefficient = delay_or_zero(m, part, keep=~mode.rescales)
+        coefficient = delay(m, (cell_coefficient | Mux(mode.rescales, self.job.rescale, 0))[: len(part)])
+        return coefficient
+
     def _lane(self, m: Module, n: int, mode: _Mode, mean: Value, total: Value, coefficient: Value) -> Value:
         """Cycles 2 to 7. `mean` has at least one fraction bit, and `total` is in the units of the product."""
         job = self.job
@@ -98,8 +142,8 @@ class Requantiser(wiring.Component):
         nearest = delay(m, halves[1:9], index=n)
         away = mode.floors | job.unsigned | nearest[7]
         tie_up = delay(m, Mux(mode.to_even, nearest[0] ^ job.input_zero_point[0], away), index=n)
-        # Cycle 4. The total is close to the product, so their low bits tell which is larger.
-        below_threshold = (Cat(tie_up, total) + Cat(tie_up, ~product[fine_bits : fine_bits + len(total)]))[len(total)]
+        # Cycle 4.
+        below_threshold = self._is_below(m, n, total, product[fine_bits:], tie_up)
         lower = delay(m, nearest, index=n)
         base = Signal(signed(BASE_BITS), name=f"base_{n}", reset_less=True)
         round_up = Signal(name=f"round_up_{n}", reset_less=True)
@@ -120,23 +164,26 @@ class Requantiser(wiring.Component):
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         config, mode = self._config, self._mode(m)
-        m.submodules.third_factor = third = ThirdFactor(config)
-        m.d.comb += [third.count_y_minus_1.eq(self.count_y_minus_1), third.count_x_minus_1.eq(self.count_x_minus_1)]
-        count_y_due = delay(m, self.count_y_minus_1, cycles=self.LEAD - 1)
+        m.submodules.third_factor = third = self._third_factor
+        ahead = self.bin_ahead
+        m.d.comb += assign(third, count_y_minus_1=ahead.count_y_minus_1, count_x_minus_1=ahead.count_x_minus_1)
+        count_y_due = delay(m, ahead.count_y_minus_1, cycles=third.latency - 1)
         select = delay(m, shift_select(count_y_due))
-        cells = delay_or_zero(m, third.cells, keep=~mode.rescales)
-        coefficient = delay(m, (cells | Mux(mode.rescales, self.job.rescale, 0))[: len(cells)])
-        point = config.value_fraction + third.fraction
+        coefficient = self._coefficient(m, mode, third.cells)
+        # A value may have more fraction bits than the multiplier takes.
+        dropped_bits = max(layouts.value_bits(config) - formats.MULTIPLIER_BITS, 0)
+        point = config.value_fraction - dropped_bits + third.fraction
         mean_fraction = formats.MEAN_FRACTION if config.rescale else 1
 
-        for n, total in enumerate(self.i.payload.lanes):
+        for n, total in enumerate(self._restore_zero_point(m, third.cells)):
             # Cycles 0 and 1.
-            mean = multiply(m, normalise(total, select, layouts.value_bits(config)), third.factor, index=n)
-            doubled = total.shift_left(1 + config.count_bits - config.value_fraction)[: len(cells) + 1]
-            doubled = delay(m, doubled, cycles=2 * MULTIPLY_LATENCY, index=n)
+            value = normalise(total, select, layouts.value_bits(config))[dropped_bits:]
+            mean = multiply(m, value, third.factor, index=n)
+            twice = total.shift_left(1 + config.long_count_bits - config.value_fraction)[: len(third.cells) + 1]
+            doubled = delay(m, self._in_compare_units(twice), cycles=2 * MULTIPLY_LATENCY, index=n)
             byte = self._lane(m, n, mode, mean[point - mean_fraction : point + 8], doubled, coefficient)
             m.d.comb += self.o.payload.lanes[n].eq(byte)
-        valid = delay_with_reset(m, self.i.valid, cycles=self.LATENCY)
-        byte_ends_pixel = delay(m, self.ends_pixel, cycles=self.LEAD + self.LATENCY)
-        m.d.comb += [self.o.valid.eq(valid), self.o.payload.ends_pixel.eq(byte_ends_pixel)]
+        valid = delay_with_reset(m, self.i.valid, cycles=self.latency)
+        ends_pixel = delay(m, ahead.ends_pixel, cycles=self.LEAD + self.latency)
+        m.d.comb += [self.o.valid.eq(valid), self.o.payload.ends_pixel.eq(ends_pixel)]
         return m

@@ -1,7 +1,7 @@
 """The one kind of multiplier in the block."""
 
 from amaranth.build import Platform
-from amaranth.hdl import ClockSignal, Instance, Module, Shape, Signal, Value, ValueLike
+from amaranth.hdl import Cat, ClockSignal, Const, Instance, Module, Mux, Shape, Signal, Value, ValueLike
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.vendor import LatticeECP5Platform
@@ -63,3 +63,25 @@ def multiply(m: Module, a: Value, b: Value, *, name: str | None = None, index: i
     multiplier = m.submodules[assigned_name(name, index)] = Multiplier(a.shape(), b.shape())
     m.d.comb += [multiplier.a.eq(a), multiplier.b.eq(b)]
     return multiplier.product
+
+
+def shift_and_add(a: Value, b: Value) -> Value:
+    """a × b in logic, for an unsigned b of a few bits, which is not worth a DSP block."""
+    total = Const(0, 0)
+    for shift, bit in enumerate(b):
+        # The bits below the row are final, so each adder is only as wide as a.
+        total = Cat(total[:shift], (total[shift:] + Mux(bit, a, 0))[: len(a) + 1])
+    return total
+
+
+def multiply_wide(m: Module, a: Value, b: Value, *, name: str | None = None) -> Value:
+    """Like `multiply`, for unsigned operands of which b is a few bits wider than a DSP block takes."""
+    name, excess = assigned_name(name), max(len(b) - MULTIPLIER_BITS, 0)
+    high = multiply(m, a, b[excess:], name=name)
+    # Each half of the low bits takes the first cycle, and their sum the second.
+    lower, upper = (
+        delay(m, shift_and_add(a, half), name=name, index=f"low{n}")
+        for n, half in enumerate([b[: excess // 2], b[excess // 2 : excess]])
+    )
+    low = delay(m, lower + upper.shift_left(excess // 2), name=name, index="low")
+    return high.shift_left(excess) + low

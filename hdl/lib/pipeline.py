@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from amaranth import tracer
-from amaranth.hdl import Module, Signal, Value, ValueLike
+from amaranth.hdl import Module, Mux, Signal, Value, ValueLike
 from amaranth.hdl._ast import Assign as Assign
 from amaranth.lib import data, stream, wiring
 
@@ -67,14 +67,18 @@ def delay_with_reset(
 
 
 def delay_or_zero(
-    m: Module, value: Value, *, keep: ValueLike, name: str | None = None, index: int | str | None = None
+    m: Module,
+    value: Value,
+    *,
+    keep: ValueLike,
+    enable: ValueLike = True,
+    name: str | None = None,
+    index: int | str | None = None,
 ) -> Signal:
     """`value` a cycle later, or 0 without `keep`. The flip-flops' own reset does the masking, so it takes no logic."""
     register = Signal(value.shape(), name=assigned_name(name, index), reset_less=True)
-    with m.If(keep):
-        m.d.sync += register.eq(value)
-    with m.Else():
-        m.d.sync += register.eq(0)
+    with m.If(enable):
+        m.d.sync += register.eq(Mux(keep, value, 0))
     return register
 
 

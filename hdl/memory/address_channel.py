@@ -13,7 +13,7 @@ from alignpool.spec.config import Config
 
 
 class AddressChannel(wiring.Component):
-    """Puts bursts on the bus, and counts them until each is answered.
+    """Puts bursts on the bus, and counts them until each is answered. About `most_bursts` may be in flight.
 
     Ports:
         i: a burst and its ID.
@@ -24,8 +24,8 @@ class AddressChannel(wiring.Component):
         quiet: every burst that was taken has been answered.
     """
 
-    def __init__(self, config: Config) -> None:
-        self._config = config
+    def __init__(self, config: Config, most_bursts: int) -> None:
+        self._config, self._most_bursts = config, most_bursts
         super().__init__(
             {
                 "i": In(stream.Signature(data.StructLayout({"burst": layouts.burst(config), "id": 1}))),
@@ -41,7 +41,7 @@ class AddressChannel(wiring.Component):
         m = Module()
         config = self._config
         m.submodules.slice = skid = SkidBuffer(self.i.payload.shape())
-        pending = Signal(config.line_bits)
+        pending = Signal(range(2 * self._most_bursts))
         sent = delay_with_reset(m, fired(self.i))
         with m.If(sent != self.answered):
             m.d.sync += pending.eq(pending + Cat(1, self.answered.replicate(len(pending) - 1)))
@@ -54,9 +54,9 @@ class AddressChannel(wiring.Component):
         m.d.comb += assign(
             self.o.payload,
             id=skid.o.payload.id,
-            addr=Cat(Const(0, config.lane_bits), burst.address, self.address_high),
+            addr=Cat(Const(0, config.bus_bits), burst.address, self.address_high),
             len=burst.beats_minus_1,
-            size=config.lane_bits,
+            size=config.bus_bits,
             burst=axi.BURST_INCR,
             cache=config.cache,
             prot=config.prot,

@@ -22,15 +22,15 @@ def _channel(**members: object) -> stream.Signature:
 
 
 def memory_bus(config: Config) -> wiring.Signature:
-    """AXI4. Every burst is INCR, aligned and a whole word wide. Reads of boxes have ID 1, all else ID 0."""
+    """AXI4. Every burst is INCR, aligned and as wide as the bus. Reads of boxes have ID 1, all else ID 0."""
     address = _channel(id=1, addr=config.address_bits, len=8, size=3, burst=2, lock=1, cache=4, prot=3)
     return wiring.Signature(
         {
             "aw": Out(address),
-            "w": Out(_channel(data=8 * config.lanes, strb=config.lanes, last=1)),
+            "w": Out(_channel(data=8 * config.bus_bytes, strb=config.bus_bytes, last=1)),
             "b": In(_channel(id=1, resp=Response)),
             "ar": Out(address),
-            "r": In(_channel(id=1, data=8 * config.lanes, resp=Response, last=1)),
+            "r": In(_channel(id=1, data=8 * config.bus_bytes, resp=Response, last=1)),
         }
     )
 

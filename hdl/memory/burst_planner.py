@@ -6,9 +6,8 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl import layouts
-from alignpool.hdl.lib.pipeline import assign, delay
+from alignpool.hdl.lib.pipeline import assign, delay_with_reset
 from alignpool.hdl.lib.queues import Queue
-from alignpool.hdl.lib.ram import LUT_RAM_DEPTH
 from alignpool.spec.config import Config
 
 
@@ -18,22 +17,21 @@ class BurstPlanner(wiring.Component):
     No burst crosses 4 KiB, since that is such a multiple. An unfinished burst waits `patience` cycles for its sequel.
 
     Ports:
-        i: requests, up to `producer_latency` cycles after `room`.
+        i: the beats of a run, up to `producer_latency` cycles after `room`.
         room: there is space for them.
         flush: wait for no sequel.
-        end: the address past the latest request, from the cycle after it.
         o: bursts. One that is not taken may grow, or be withdrawn.
         empty: every request has left.
     """
 
-    def __init__(self, config: Config, *, patience: int, producer_latency: int) -> None:
+    def __init__(self, config: Config, *, patience: int, depth: int, producer_latency: int) -> None:
+        self._depth = depth
         self._config, self._patience, self._producer_latency = config, patience, producer_latency
         super().__init__(
             {
-                "i": In(stream.Signature(layouts.request(config), always_ready=True)),
+                "i": In(stream.Signature(layouts.beats(config), always_ready=True)),
                 "room": Out(1),
                 "flush": In(1),
-                "end": Out(config.word_address_bits + 1),
                 "o": Out(stream.Signature(layouts.burst(config))),
                 "empty": Out(1),
             }
@@ -42,20 +40,20 @@ class BurstPlanner(wiring.Component):
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
         config, request = self._config, self.i.payload
-        entry = data.StructLayout({"request": layouts.request(config), "follows": 1})
-        m.submodules.queue = queue = Queue(entry, LUT_RAM_DEPTH, producer_latency=self._producer_latency)
-        end = (Cat(1, request.address) + Cat(1, request.words_minus_1))[1:]
-        m.d.comb += self.end.eq(delay(m, end, enable=self.i.valid, name="end"))
+        entry = data.StructLayout({"request": layouts.beats(config), "follows": 1})
+        m.submodules.queue = queue = Queue(entry, self._depth, producer_latency=self._producer_latency)
+        # The extra low bit carries the 1 in.
+        end = delay_with_reset(m, (Cat(1, request.address) + Cat(1, request.beats_minus_1))[1:], enable=self.i.valid)
         m.d.comb += [queue.i.valid.eq(self.i.valid), self.room.eq(queue.room)]
-        m.d.comb += assign(queue.i.payload, request=request, follows=request.address == self.end)
+        m.d.comb += assign(queue.i.payload, request=request, follows=request.address == end)
 
-        # The open run covers words `first` to `last` from the start of `block`, and may reach into later blocks.
+        # The open run covers beats `first` to `last` from the start of `block`, and may reach into later blocks.
         bits, head = config.burst_beats.bit_length() - 1, queue.o.payload.request
         is_open = Signal()
         waited = Signal(range(self._patience + 1))
-        block = Signal(config.word_address_bits - bits, reset_less=True)
+        block = Signal(config.beat_address_bits - bits, reset_less=True)
         first = Signal(bits, reset_less=True)
-        last = Signal(range(config.burst_beats + config.max_tile - 1), reset_less=True)
+        last = Signal(range(config.burst_beats + layouts.run_beats(config) - 1), reset_less=True)
         spills = last[bits:].any()
         full = spills | last[:bits].all()
         joins = queue.o.valid & queue.o.payload.follows & ~full
@@ -70,9 +68,9 @@ class BurstPlanner(wiring.Component):
         m.d.sync += waited.eq(Mux(queue.o.valid, 0, waited + (waited != self._patience)))
         with m.If(closes):
             m.d.sync += [is_open.eq(queue.o.valid), Cat(first, block).eq(head.address)]
-            m.d.sync += last.eq(head.address[:bits] + head.words_minus_1)
+            m.d.sync += last.eq(head.address[:bits] + head.beats_minus_1)
         with m.Elif(joins):
-            m.d.sync += last.eq(last + head.words_minus_1 + 1)
+            m.d.sync += last.eq(last + head.beats_minus_1 + 1)
         with m.Elif(spills & self.o.ready):
             m.d.sync += [block.eq(block + 1), first.eq(0), last[bits:].eq(last[bits:] - 1)]
         return m

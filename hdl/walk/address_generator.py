@@ -7,9 +7,10 @@ from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl import layouts
 from alignpool.hdl.lib.contracts import require_steady
-from alignpool.hdl.lib.multiplier import MULTIPLY_LATENCY, multiply
+from alignpool.hdl.lib.multiplier import MULTIPLY_LATENCY, multiply, multiply_wide
 from alignpool.hdl.lib.pipeline import assign, delay, delay_with_reset, flow
 from alignpool.spec.config import Config
+from alignpool.spec.formats import MULTIPLIER_BITS
 
 
 class AddressGenerator(wiring.Component):
@@ -18,8 +19,8 @@ class AddressGenerator(wiring.Component):
     Ports:
         job: the running job.
         base: the address of the tile in pixel (0, 0). It must hold for `MULTIPLY_LATENCY` cycles after a pixel.
-        i: a pixel, and the length of its tile.
-        o: the request to read that tile, `LATENCY` cycles later.
+        i: a pixel, the length of its run, and its place for the cache.
+        o: the request to read that run, `LATENCY` cycles later.
     """
 
     LATENCY = MULTIPLY_LATENCY + 2
@@ -29,32 +30,41 @@ class AddressGenerator(wiring.Component):
         super().__init__(
             {
                 "job": In(layouts.job_signature()),
-                "base": In(config.word_address_bits),
-                "i": In(flow(row=config.size_bits, column=config.size_bits, words_minus_1=config.tile_bits)),
-                "o": Out(stream.Signature(layouts.request(config), always_ready=True)),
+                "base": In(layouts.address_bits(config)),
+                "i": In(
+                    flow(
+                        row=config.size_bits,
+                        column=config.size_bits,
+                        length_minus_1=layouts.length_bits(config),
+                        place=layouts.cache_place(config),
+                    )
+                ),
+                "o": Out(stream.Signature(layouts.pixel_request(config), always_ready=True)),
             }
         )
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
-        config, pixel, bits = self._config, self.i.payload, self._config.word_address_bits
-        row_stride = self.job.source.row_stride[config.lane_bits : config.offset_bits]
-        pixel_stride = self.job.source.pixel_stride[config.lane_bits : config.offset_bits][: config.pixel_stride_bits]
+        config, pixel, bits = self._config, self.i.payload, layouts.address_bits(self._config)
+        row_stride = layouts.address(self.job.source.row_stride, config)
+        pixel_stride = self.job.source.pixel_stride[config.alignment_bits : config.lane_bits + config.pixel_stride_bits]
 
         # Cycles 0 and 1. A row stride is wider than a multiplier, so it goes in two parts.
-        split = config.pixel_stride_bits if config.roi or config.rescale else len(row_stride)
+        split = MULTIPLIER_BITS
         row_low = multiply(m, pixel.row, row_stride[:split])
         row_high = multiply(m, pixel.row, row_stride[split:])
-        column_offset = multiply(m, pixel.column, pixel_stride)
+        column_offset = multiply_wide(m, pixel.column, pixel_stride[:bits])
         # Cycle 2.
         row_offset = delay(m, (row_low + row_high.shift_left(split))[:bits])
         column_address = delay(m, (self.base + column_offset)[:bits])
         # Cycle 3.
         address = delay(m, (row_offset + column_address)[:bits])
-        words_minus_1 = delay(m, pixel.words_minus_1, cycles=self.LATENCY)
+        length_minus_1 = delay(m, pixel.length_minus_1, cycles=self.LATENCY)
+        place = delay(m, pixel.place, cycles=self.LATENCY)
         multiplied = delay_with_reset(m, self.i.valid, cycles=MULTIPLY_LATENCY)
         valid = delay_with_reset(m, multiplied, cycles=self.LATENCY - MULTIPLY_LATENCY)
-        m.d.comb += [self.o.valid.eq(valid), *assign(self.o.payload, address=address, words_minus_1=words_minus_1)]
+        m.d.comb += [self.o.valid.eq(valid), self.o.payload.place.eq(place)]
+        m.d.comb += assign(self.o.payload.run, address=address, length_minus_1=length_minus_1)
 
         require_steady(m, "a sweep's base address stays until its last pixel has used it", self.base, given=multiplied)
         return m

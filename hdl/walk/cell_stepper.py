@@ -1,12 +1,12 @@
 """The last part of an axis walker: from spans to the steps that load their cells and emit their samples."""
 
 from amaranth.build import Platform
-from amaranth.hdl import Cat, Module, Mux, Signal
-from amaranth.lib import stream, wiring
+from amaranth.hdl import Module, Mux, Signal, Value
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl import layouts
-from alignpool.hdl.lib.pipeline import assign, delay, delay_with_reset
+from alignpool.hdl.lib.pipeline import assign, delay, delay_or_zero, delay_with_reset
 from alignpool.hdl.walk import payloads
 from alignpool.spec.config import Config
 from alignpool.spec.modes import AxisName
@@ -19,6 +19,11 @@ class CellStepper(wiring.Component):
     emits. Samples at 1.25, 1.75 and 2.25, for instance, take four steps:
 
         load 1 | load 2, emit | emit | load 3, emit
+
+    In a running sum, a window that overlaps the one before goes on with its total. It first takes off the cells that
+    have left, and then adds those that have entered, or one cell of padding if none has. From cells 0-6 to 2-8:
+
+        take off 0 | take off 1 | add 7 | add 8, and end the bin
 
     Otherwise a span loads all of its cells, and each is emitted as a sample of the span's bin.
 
@@ -46,72 +51,101 @@ class CellStepper(wiring.Component):
             }
         )
 
+    def _count(self, m: Module, span: data.View, span_valid: Signal, cells_minus_1: Signal) -> Value:
+        """What the span's bin is divided by, less one."""
+        config, job = self._config, self.job
+        if config.long_windows:
+            counted = Mux(span.counted_minus_1[-1], 0, span.counted_minus_1[: len(cells_minus_1)])
+            cells_minus_1 = Mux(job.mode.centres_codes & job.count_padding, counted, cells_minus_1)
+        # In the packed mode a cell across holds two of the bin's values.
+        values_minus_1 = Mux(job.packed & (self._axis == "x"), layouts.doubled(cells_minus_1), cells_minus_1)
+        count_minus_1 = Mux(job.mode.interpolates, self.samples_minus_1, values_minus_1)
+        too_many = Mux(
+            job.extension.long_bins, count_minus_1[config.long_count_bits :], count_minus_1[config.count_bits :]
+        )
+        with m.If(span_valid & job.average & too_many.any()):
+            m.d.sync += self.overflow.eq(1)
+        return Mux(job.average, count_minus_1, 0)
+
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
-        config, job, advance, incoming = self._config, self.job, self.i.ready, self.i.payload
-        keeps_cells, is_across = getattr(job.mode, self._axis).keeps_cells, self._axis == "x"
-        length_bits = layouts.grid(config)["extent"].width - layouts.extent_fraction(config) + 1
-        tap_bits = layouts.action(config)["taps_minus_1"].width
+        config, job, takes_span, incoming = self._config, self.job, self.i.ready, self.i.payload
+        keeps_cells, runs_sum = getattr(job.mode, self._axis).keeps_cells, getattr(job.mode, self._axis).runs_sum
+        length_bits = layouts.span_bits(config) + 1
+        # A span that shares cells adds fewer than it has, and without running sums it then has at most `taps`.
+        new_bits = length_bits if config.long_windows else layouts.action(config)["taps_minus_1"].width
 
         # Cycle 0: compare the incoming span with the one before, which `span` still holds.
-        span = delay(m, incoming, enable=advance)
-        span_valid = delay_with_reset(m, self.i.valid, enable=advance)
-        may_share = keeps_cells & ~incoming.starts_walk & (incoming.outside == span.outside)
-        # Spans outside the map all stand for the same cell of padding, so they share it too.
-        shares_cells = delay(
-            m, may_share & (incoming.outside | (incoming.first_cell <= span.last_cell)), enable=advance
+        span = delay(m, incoming, enable=takes_span)
+        span_valid = delay_with_reset(m, self.i.valid, enable=takes_span)
+        previous_first_cell = delay(m, span.first_cell, enable=takes_span)
+        previous_last_cell = delay(m, span.last_cell, enable=takes_span)
+        overlaps = ~incoming.outside & ~span.outside & (incoming.first_cell <= span.last_cell)
+        # Spans outside the map all stand for the same cell of padding, so the history shares that too.
+        both_outside = incoming.outside & span.outside
+        shares = ~incoming.starts_walk & ((keeps_cells & both_outside) | ((keeps_cells | runs_sum) & overlaps))
+        shares_cells = delay(m, shares, enable=takes_span)
+        cells_minus_1 = delay_or_zero(
+            m, (incoming.last_cell - incoming.first_cell)[:length_bits], keep=~incoming.outside, enable=takes_span
         )
-        new_cells = delay(m, Mux(incoming.outside, 0, (incoming.last_cell - span.last_cell)[:tap_bits]), enable=advance)
-        cells_minus_1 = delay(
-            m, Mux(incoming.outside, 0, (incoming.last_cell - incoming.first_cell)[:length_bits]), enable=advance
+        new_cells = delay_or_zero(
+            m, (incoming.last_cell - span.last_cell)[:new_bits], keep=~incoming.outside, enable=takes_span
         )
+        old_cells_minus_1 = delay(
+            m, (incoming.first_cell + ~span.first_cell)[:length_bits], enable=takes_span
+        )  # ~n is -n - 1
 
-        # Cycle 1: set up the span's first step. In the packed mode a cell across holds two of the bin's values.
-        values_minus_1 = Mux(job.packed & is_across, Cat(1, cells_minus_1), cells_minus_1)
-        count_minus_1 = Mux(job.mode.interpolates, self.samples_minus_1, values_minus_1)
-        sample_is_own_bin = job.mode.max_of_samples & is_across
-        with m.If(span_valid & job.average & count_minus_1[config.count_bits :].any()):
-            m.d.sync += self.overflow.eq(1)
+        # Cycle 1: set up the first step of a group: the old cells that leave a running sum, or the span's own.
+        old_cells_gone = Signal(reset_less=True)
+        drops_cells = span_valid & runs_sum & shares_cells & ~old_cells_minus_1[-1] & ~old_cells_gone
+        continues_sum, has_new_cells = runs_sum & shares_cells, new_cells != 0
+        sample_is_own_bin = job.mode.max_of_samples & (self._axis == "x")
+        count_minus_1 = self._count(m, span, span_valid, cells_minus_1)
 
+        # These hold for the whole group on `o`.
+        takes_group = Signal()
+        group_action = Signal(layouts.action(config), reset_less=True)
+        is_padding = delay(m, span.outside | (continues_sum & ~has_new_cells & ~drops_cells), enable=takes_group)
+        row = delay(m, span.row, enable=takes_group)
         # These describe the step on `o`.
-        outside = delay(m, span.outside, enable=advance)
-        row = delay(m, span.row, enable=advance)
-        action = Signal(layouts.action(config), reset_less=True)
         cell = Signal(layouts.cell(config), reset_less=True)
-        steps_left = Signal(length_bits, reset_less=True)
-        starts_span = Signal(reset_less=True)
-        ends_span = Signal(reset_less=True)
-        m.d.comb += advance.eq(~self.o.valid | (self.o.ready & ends_span))
-        with m.If(advance):
-            loads = ~shares_cells | (new_cells != 0)
-            m.d.sync += [
-                self.o.valid.eq(span_valid),
-                cell.eq(Mux(shares_cells, cell + loads, span.first_cell)),
-                steps_left.eq(Mux(shares_cells, (new_cells - 1)[:tap_bits], cells_minus_1)),
-                starts_span.eq(1),
-                ends_span.eq(Mux(shares_cells, new_cells <= 1, cells_minus_1 == 0)),
-            ]
+        steps_left = Signal(length_bits, reset_less=True)  # after it; unused in a group of one step
+        starts_group = Signal(reset_less=True)
+        ends_group = Signal(reset_less=True)
+        m.d.comb += takes_group.eq(~self.o.valid | (self.o.ready & ends_group))
+        m.d.comb += takes_span.eq(takes_group & ~drops_cells)
+        with m.If(takes_group):
+            m.d.sync += [self.o.valid.eq(span_valid), starts_group.eq(1), old_cells_gone.eq(drops_cells)]
+            with m.If(drops_cells):
+                m.d.sync += [cell.eq(previous_first_cell), steps_left.eq(old_cells_minus_1)]
+                m.d.sync += ends_group.eq(old_cells_minus_1 == 0)
+            with m.Elif(shares_cells):
+                m.d.sync += [cell.eq(previous_last_cell + has_new_cells), steps_left.eq((new_cells - 1)[:new_bits])]
+                m.d.sync += ends_group.eq(new_cells <= 1)
+            with m.Else():
+                m.d.sync += [cell.eq(span.first_cell), steps_left.eq(cells_minus_1), ends_group.eq(cells_minus_1 == 0)]
             m.d.sync += assign(
-                action,
-                load=loads,
-                first=span.starts_bin | sample_is_own_bin,
-                last=span.ends_bin | sample_is_own_bin,
+                group_action,
+                load=~shares_cells | has_new_cells | runs_sum,
+                first=(span.starts_bin | sample_is_own_bin) & ~continues_sum,
+                last=(span.ends_bin | sample_is_own_bin) & ~drops_cells,
+                negate=drops_cells,
                 weight=span.weight,
                 taps_minus_1=cells_minus_1,
-                count_minus_1=Mux(job.average, count_minus_1, 0),
+                count_minus_1=count_minus_1,
             )
         with m.Elif(self.o.ready):
             m.d.sync += [cell.eq(cell + 1), steps_left.eq(steps_left - 1)]
-            m.d.sync += [starts_span.eq(0), ends_span.eq(steps_left == 1)]
+            m.d.sync += [starts_group.eq(0), ends_group.eq(steps_left == 1)]
 
         # Read as unsigned, a cell before the map is past its size too.
         off_map = cell.as_unsigned() >= getattr(job, self._axis).size
-        m.d.comb += assign(self.o.payload, action=action, cell=cell, padding=outside | off_map, row=row)
+        m.d.comb += assign(self.o.payload, action=group_action, cell=cell, padding=is_padding | off_map, row=row)
         m.d.comb += assign(
             self.o.payload.action,
-            emit=ends_span | ~keeps_cells,
-            first=action.first & (starts_span | keeps_cells),
-            last=action.last & ends_span,
+            emit=ends_group | ~keeps_cells,
+            first=group_action.first & (starts_group | keeps_cells),
+            last=group_action.last & ends_group,
         )
         m.d.comb += self.busy.eq(span_valid | self.o.valid)
         return m

@@ -19,16 +19,19 @@ def sweep(config: Config) -> data.StructLayout:
             "bins_minus_1": layouts.column_bits(config),  # of the strip
             "columns_minus_1": layouts.column_bits(config),  # that the pass across makes: bins, or a bin's samples
             "words_minus_1": config.tile_bits,  # of the tile
-            "is_last_tile": 1,
-            "source": config.word_address_bits,  # the tile of the image's pixel (0, 0)
-            "target": config.word_address_bits,  # the tile of the strip's first result
+            "is_last_tile": 1,  # of the pixel
+            "cacheable": int(config.pixel_cache_bytes > 0),
+            "source": layouts.address_bits(config),  # the tile of the image's pixel (0, 0)
+            "target": layouts.address_bits(config),  # the tile of the strip's first result
         }
     )
 
 
 def row(config: Config, axis: AxisName) -> data.StructLayout:
     """The row of the map that a walk across lies on. It travels with the walk, since several may be under way."""
-    return data.StructLayout({"cell": config.size_bits, "padding": 1} if axis == "x" else {})
+    return data.StructLayout(
+        {"cell": config.size_bits, "padding": 1, "negate": int(config.long_windows)} if axis == "x" else {}
+    )
 
 
 def walk(config: Config, axis: AxisName) -> data.StructLayout:
@@ -45,6 +48,8 @@ def span(config: Config, axis: AxisName, *, clamped: bool) -> data.StructLayout:
             "first_cell": cell,
             "last_cell": signed(cell.width + (not clamped)),
             "outside": 1,  # no cell of it counts, so it stands for one cell of padding
+            # Its cells with the padding that counts, where that is not walked. Negative if it lies past all of that.
+            "counted_minus_1": signed(cell.width + 1) if clamped and config.long_windows else 0,
             "starts_walk": 1,
             "starts_bin": 1,
             "ends_bin": 1,

@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 from alignpool.hdl import layouts
 from alignpool.hdl.lib.pipeline import assign
 from alignpool.hdl.walk import payloads
+from alignpool.spec import formats
 from alignpool.spec.config import Config
 from alignpool.spec.modes import AxisName
 
@@ -70,9 +71,11 @@ class SpanGenerator(wiring.Component):
                 with m.If(ends_bin):
                     m.d.sync += [bins_left.eq(bins_left - 1), in_last_bin.eq(bins_left == 1)]
 
-        # A sample at n + f has an extent of one cell less an LSB. It ends in cell n + 1, or in n itself if f is 0, and
-        # the fraction of its end is f less an LSB. Inverted, that is 1 - f: the weight of cell n.
+        # The coordinate-scaling unit gives a sample an extent of one cell less an LSB of a weight. One at n + f
+        # then ends in cell n + 1, or in n itself if f is 0, and the fraction of its end is f less an LSB.
+        # Inverted, that is 1 - f: the weight of cell n.
         fraction = layouts.extent_fraction(config)
+        assert not config.roi or fraction == formats.WEIGHT_FRACTION
         begin = position[config.position_fraction - fraction :].as_signed()
         end = begin + grid.extent
         m.d.comb += assign(

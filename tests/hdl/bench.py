@@ -38,6 +38,8 @@ def drive_job(ctx, port, job, config=DEFAULT):
     drive_descriptor(ctx, port, job)
     for name in layouts.JOB_MODES:
         ctx.set(getattr(port.mode, name), bool(getattr(modes, name)(job)))
+    for name in layouts.BUILD_MODES:
+        ctx.set(getattr(port.mode, name), bool(getattr(modes, name)(job, config)))
     for axis, name in itertools.product(modes.AXES, layouts.AXIS_MODES):
         ctx.set(attrgetter(f"{axis}.{name}")(port.mode), bool(getattr(modes, name)(job, axis, config)))
 

@@ -90,9 +90,9 @@ class Config:
     """The packed mode for one-channel planes."""
     uneven_bins: bool = True
     """Window origins and steps with a fraction, for adaptive pools whose bins differ in size."""
-    byte_addresses: bool = False
+    byte_addresses: bool = True
     """Tensors at any address, with any strides. Without it they are whole words, and the bus is a word wide."""
-    long_windows: bool = False
+    long_windows: bool = True
     """Windows up to 4,096 cells, running sums, and with `roi` resize.
 
     A build that lacks `rescale`, `uneven_bins`, `count_bits=8` or a second tap has none, whatever this says.

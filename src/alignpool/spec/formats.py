@@ -35,6 +35,12 @@ MAX_BOX_SAMPLES = 16384  # of a box, per axis, for the error bound to hold
 MAX_WINDOW = 256  # cells of a window or bin per axis, and the longest stride, in a build without long windows
 MAX_LONG_WINDOW = 4096  # the same with them, and the cells of a RoiPool bin
 
+SORT_BATCH = 1024  # boxes that a cached job sorts at a time
+# The bits of a box's place that it is sorted by. Places that are alike in these only share fewer pixels.
+SORT_COLUMN_BITS = 6
+SORT_BAND_BITS = 6
+SORT_IMAGE_BITS = 5
+
 LONG_COUNT_BITS = 12
 SLOPE_DROPPED_BITS = 2  # of the slope between two entries of the reciprocal ROM
 

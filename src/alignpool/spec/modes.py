@@ -27,6 +27,11 @@ def has_boxes(job: Fields) -> Truth:
     return (job.kind == Kind.ROI_ALIGN) | (job.kind == Kind.ROI_POOL)
 
 
+def cached(job: Fields) -> Truth:
+    """The boxes are sorted by place and share the pixel cache. Each tile of channels goes through all of them."""
+    return has_boxes(job) & job.boxes.cached
+
+
 def has_tail(job: Fields) -> Truth:
     """The descriptor goes on past `next`, with the boxes and the extension."""
     return job.kind != Kind.WINDOW
