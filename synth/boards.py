@@ -47,8 +47,8 @@ class BoardBuild:
     def __init__(self, board: Board, top: Elaboratable) -> None:
         self.board, self.target = board, TARGETS[board.name]
         files = self.target.platform().prepare(top, emit_src=False).files
-        self.pins = files[f"top.{self.target.family.pins}"]
-        self.netlist = flow.synthesise(files["top.il"], self.target.family)
+        self.pins = files[f"top.{self.target.family.router.pins}"]
+        self.netlist = flow.synthesise({"design.il": files["top.il"]}, self.target.family)
 
     def finish(self, seed: int = 1) -> tuple[flow.Layout, Path]:
         """The layout and its bitstream. There is no bitstream unless the design fits and meets the board's clock."""

@@ -1,24 +1,33 @@
-"""Area and Fmax of a component alone, on an ECP5-85F of speed grade 6."""
+"""Area and Fmax of the exported block, or of a component alone. Fmax is that on an ECP5-85F of speed grade 6."""
 
-from amaranth import ClockDomain, Module, Signal, Value
+from amaranth import ClockDomain, ClockSignal, Instance, Module, ResetSignal, Signal, Value
 from amaranth.back import rtlil
 from amaranth.lib import wiring
-from amaranth.vendor import LatticeECP5Platform
 
+from alignpool.hdl.memory.axi import block_signature
+from alignpool.spec.config import Config
 from alignpool.synth import flow
-from alignpool.synth.families import ECP5
+from alignpool.synth.export.names import DEFAULT_PREFIX
+from alignpool.synth.export.platforms import platform_for
+from alignpool.synth.export.top import pin_members
+from alignpool.synth.export.verilog import verilog
+from alignpool.synth.families import ECP5, Family
 
 TARGET_MHZ = 110  # above the goal, so that the placer and the router keep working on the slowest paths
 
 
-class ReferencePart(LatticeECP5Platform):
-    """Passed to `elaborate`, so that the RTL may instantiate ECP5 primitives."""
+class _Exported(wiring.Component):
+    """An instance of the exported top module, in the domain `sync`."""
 
-    device, package, speed = "LFE5U-85F", "BG381", "6"
-    resources = connectors = ()
+    def __init__(self, config: Config) -> None:
+        super().__init__(pin_members(block_signature(config).create()))
+
+    def elaborate(self, platform: object) -> Instance:
+        ports = (("i" if m.flow == wiring.In else "o", name, port) for (name,), m, port in self.signature.flatten(self))
+        return Instance(DEFAULT_PREFIX, *ports, i_aclk=ClockSignal(), i_aresetn=~ResetSignal())
 
 
-def registered(component: wiring.Component) -> str:
+def registered(component: wiring.Component, platform: object) -> str:
     """RTLIL of the component with a flip-flop on every port bit and on its reset. That costs no LUT."""
     m = Module()
     m.domains.sync = sync = ClockDomain()
@@ -34,11 +43,22 @@ def registered(component: wiring.Component) -> str:
             outer = Signal(len(inner), name="_".join(["port", *map(str, path)]))
             m.d.ports += inner.eq(outer) if member.flow == wiring.In else outer.eq(inner)
             ports.append(outer)
-    return str(rtlil.convert(m, platform=ReferencePart(), ports=ports, emit_src=False))
+    return str(rtlil.convert(m, platform=platform, ports=ports, emit_src=False))
 
 
-def synthesise(component: wiring.Component) -> flow.Netlist:
-    return flow.synthesise(registered(component), ECP5)
+def _primitives(family: Family, portable: bool) -> str | None:
+    return family.name if family is ECP5 and not portable else None
+
+
+def synthesise(component: wiring.Component, family: Family = ECP5, *, portable: bool = False) -> flow.Netlist:
+    """`portable` leaves out the family's primitives."""
+    return flow.synthesise({"top.il": registered(component, platform_for(_primitives(family, portable)))}, family)
+
+
+def synthesise_export(config: Config, family: Family = ECP5, *, portable: bool = False) -> flow.Netlist:
+    """The very text that `alignpool export` writes."""
+    text = verilog(config, family=_primitives(family, portable)).text
+    return flow.synthesise({"block.v": text, "top.il": registered(_Exported(config), platform_for(None))}, family)
 
 
 def place_and_route(netlist: flow.Netlist, seed: int = 1) -> flow.Layout:

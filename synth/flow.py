@@ -13,6 +13,7 @@ from alignpool.synth.report import Area, Timing, read_area, read_failure, read_t
 
 NETLIST = "netlist.json"
 ROUTED = "routed.txt"
+_READERS = {".il": "read_rtlil", ".v": "read_verilog"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,13 +58,13 @@ def _step(
     return cache.cached(tool.name, [tool.version, arguments, texts, *products], build)
 
 
-def synthesise(rtlil: str, family: Family) -> Netlist:
-    """Map the module `top` to the family's cells."""
+def synthesise(sources: Mapping[str, str], family: Family) -> Netlist:
+    """Map the module `top` to the family's cells. `sources` are texts by file name: RTLIL, Verilog, and their data."""
     script = [
-        "read_rtlil design.il",
-        f"{family.synthesis} -top top -run :map_ram",
+        *(f"{_READERS[suffix]} {name}" for name in sources if (suffix := Path(name).suffix) in _READERS),
+        f"{family.synthesis} -top top -run :{family.ram_label}",
         *family.before_ram_mapping,
-        f"{family.synthesis} -top top -run map_ram:check",
+        f"{family.synthesis} -top top -run {family.ram_label}:check",
         f"rename -wire t:{family.flip_flops}*",  # so that timing reports speak of the design's registers
         f"{family.synthesis} -top top -run check:",
         "tee -q -o area.json stat -json",
@@ -79,22 +80,23 @@ def synthesise(rtlil: str, family: Family) -> Netlist:
             family.repair(design["modules"]["top"]["cells"].values())
             (folder / NETLIST).write_text(json.dumps(design))
 
-    folder = _step(YOSYS, arguments, {"design.il": rtlil, "script.ys": "\n".join(script)}, then=repair)
+    folder = _step(YOSYS, arguments, {**sources, "script.ys": "\n".join(script)}, then=repair)
     return Netlist(family=family, folder=folder, area=read_area(folder / "area.json", family))
 
 
 def place_and_route(netlist: Netlist, options: Sequence[str], *, seed: int, pins: str | None = None) -> Layout:
     """Route the netlist, whether or not it meets its clock. `options` name the part; `pins` are its constraints."""
-    family = netlist.family
-    arguments = [*options, *family.router_options, "--json", netlist.file.name, "--seed", str(seed)]
+    router = netlist.family.router
+    arguments = [*options, *router.options, "--json", netlist.file.name, "--seed", str(seed)]
     arguments += ["--timing-allow-fail", "--report", "report.json"]
     if pins:
-        arguments += [f"--{family.pins}", "pins.txt", family.routed_option, ROUTED]
-    folder = _step(family.router, arguments, {"pins.txt": pins} if pins else {}, [netlist.file])
-    return Layout(folder=folder, timing=read_timing(folder / "report.json"), use=read_use(family.router.log(folder)))
+        arguments += [f"--{router.pins}", "pins.txt", router.routed_option, ROUTED]
+    folder = _step(router.nextpnr, arguments, {"pins.txt": pins} if pins else {}, [netlist.file])
+    return Layout(folder=folder, timing=read_timing(folder / "report.json"), use=read_use(router.nextpnr.log(folder)))
 
 
 def pack(layout: Layout, family: Family) -> Path:
     """The bitstream of a layout that was routed with pins."""
-    name = f"alignpool{family.bitstream_suffix}"
-    return _step(family.packer, [*family.packer_options, ROUTED, name], {}, [layout.folder / ROUTED]) / name
+    router = family.router
+    name = f"alignpool{router.bitstream_suffix}"
+    return _step(router.packer, [*router.packer_options, ROUTED, name], {}, [layout.folder / ROUTED]) / name

@@ -22,7 +22,7 @@ _RESOURCES = {
 @dataclass(frozen=True, kw_only=True)
 class Area:
     luts: int
-    """LUT4s, those of carry chains and LUT RAM included."""
+    """LUTs, those of carry chains and LUT RAM included. They have six inputs on Xilinx 7-series, and otherwise four."""
     ffs: int
     dsps: int
     brams: int
@@ -47,7 +47,7 @@ def read_area(statistics: Path, family: Family) -> Area:
         luts=sum(weight * count(kind) for kind, weight in family.lut_weights.items()),
         ffs=count(family.flip_flops),
         dsps=count(family.dsp),
-        brams=count(family.bram),
+        brams=sum(weight * count(kind) for kind, weight in family.bram_weights.items()),
     )
 
 

@@ -17,6 +17,7 @@ class Cell(TypedDict):
 
     type: str
     parameters: dict[str, str]
+    attributes: dict[str, str]
     connections: dict[str, list[int | str]]
 
 

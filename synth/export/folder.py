@@ -66,17 +66,19 @@ targets:
 """
 
 
-def _readme(config: Config, prefix: str, rams: list[RamUse]) -> str:
+def _readme(config: Config, prefix: str, family: str | None, rams: list[RamUse]) -> str:
+    primitives = f"It instantiates {family.upper()} primitives, for Yosys." if family else "It has no vendor primitive."
     uses = ((f"`{ram.instance}`", ram.width, ram.depth, "clocked" if ram.clocked else "combinational") for ram in rams)
     return f"""\
 # alignpool {metadata.version("alignpool")}, {config.lanes} lanes
 
 An NPU block for int8 RoiAlign and pooling, in Verilog-2005. The top module is `{prefix}`.
+{primitives}
 
 1. Add one of these: `rtl/*.v`, with a file for each module; `{prefix}.v`, which holds the same modules; or the
    FuseSoC core `{prefix}.core`.
-2. Connect `s_axi_*` (AXI4-Lite, 32 bits), `m_axi_*` (AXI4, {8 * config.lanes} bits) and `irq` (a level, active high).
-   All of them run on `aclk`. `aresetn` is synchronous and active low. `idle` may be left open.
+2. Connect `s_axi_*` (AXI4-Lite, 32 bits), `m_axi_*` (AXI4, {8 * config.bus_bytes} bits) and `irq`
+   (a level, active high). All of them run on `aclk`. `aresetn` is synchronous and active low. `idle` may be left open.
 3. Compile `driver/*.c` (freestanding C99), and start from the top of `driver/alignpool.h`.
 
 `registers.md` describes the registers and descriptors. The project's `docs/integration.md` is the full guide.
@@ -101,14 +103,14 @@ and supply that module.
 """
 
 
-def _contents(config: Config, prefix: str) -> dict[str, str]:
-    design = verilog(config, prefix)
+def _contents(config: Config, prefix: str, family: str | None) -> dict[str, str]:
+    design = verilog(config, prefix, family)
     rtl = {f"rtl/{name}": text for name, text in design.files.items()}
     driver = {f"driver/{name}": text for name, text in driver_files().items()}
     return {
         f"{prefix}.v": design.text,
         f"{prefix}.core": _core(prefix, rtl, driver),
-        "README.md": _readme(config, prefix, design.rams),
+        "README.md": _readme(config, prefix, family, design.rams),
         "registers.md": register_page(),
         **rtl,
         **driver,
@@ -128,13 +130,13 @@ def _record(folder: Path, names: Iterable[str]) -> None:
         scratch.write_text("".join(f"{name}\n" for name in sorted(names)), "utf-8")
 
 
-def export(config: Config, folder: Path, prefix: str = DEFAULT_PREFIX) -> list[Path]:
+def export(config: Config, folder: Path, prefix: str = DEFAULT_PREFIX, family: str | None = None) -> list[Path]:
     """Write the IP in place of an earlier export, and return its files. None is replaced until all are complete."""
     subfolders = ["driver", "rtl"]
     for path in [folder, *(folder / name for name in subfolders)]:
         if path.exists() and not path.is_dir():
             raise InputError(f"{path} is a file; the export needs a folder")
-    texts = _contents(config, prefix)
+    texts = _contents(config, prefix, family)
     earlier = _earlier_files(folder, texts, prefix)
     for name in [*texts, MANIFEST]:
         if (folder / name).is_dir() or ((folder / name).exists() and name not in earlier):

@@ -50,7 +50,7 @@ class Memories:
             else:
                 self.extract(child)
             if isinstance(child, Instance):
-                child.origins = (origin,)
+                child.origins = (origin,) if origin else ()  # a vendor's primitive has none
                 self.ports[child.type] = [Port(pin, kind == "o") for pin, (_, kind) in child.ports.items()]
             fragment.subfragments[index] = child, name, location
 

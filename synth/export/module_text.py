@@ -36,13 +36,19 @@ def _statement(text: str, indent: str = "  ") -> str:
     )
 
 
+def _literal(value: str) -> str:
+    """Yosys gives a word as it is, and a number as a string of bits: 32 of them for a plain one."""
+    if not set(value) <= {"0", "1"}:
+        return f'"{value.rstrip()}"'
+    return f"1'b{value}" if len(value) == 1 else str(int(value, 2))
+
+
 def _instance(name: str, cell: Cell, pins: dict[str, str]) -> str:
-    # Yosys gives a parameter as a string of bits, and 32 of them for a plain number.
-    numbers = {key: f"1'b{bits}" if len(bits) == 1 else int(bits, 2) for key, bits in cell["parameters"].items()}
-    values = (f".{key}({number})" for key, number in numbers.items())
+    keep = "(* keep *) " * ("keep" in cell["attributes"])
+    values = (f".{key}({_literal(value)})" for key, value in cell["parameters"].items())
     parameters = f" #({', '.join(values)})" * bool(cell["parameters"])
     connections = ",\n".join(_statement(f".{pin}({value})", "      ") for pin, value in pins.items())
-    return f"  {cell['type']}{parameters} {name} (\n{connections}\n  );"
+    return f"  {keep}{cell['type']}{parameters} {name} (\n{connections}\n  );"
 
 
 def _paragraphs(netlist: Netlist) -> Iterator[Iterable[str]]:

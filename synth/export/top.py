@@ -7,13 +7,18 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In
 
 
-def _pins(block: wiring.Component) -> Iterator[tuple[str, wiring.Flow, Value]]:
+def _pins(block: wiring.Component | wiring.PureInterface) -> Iterator[tuple[str, wiring.Flow, Value]]:
     """`m_axi.ar.payload.addr` is `m_axi_araddr`, and `m_axi.ar.valid` is `m_axi_arvalid`."""
     for path, member, port in block.signature.flatten(block):
         channel = f"{path[0]}_{path[1]}" if path[1:] else ""
         is_struct = isinstance(member.shape, data.StructLayout)
         fields = {name: port[name] for name in member.shape.members} if is_struct else {path[-1]: port}
         yield from ((channel + name, member.flow, Value.cast(value)) for name, value in fields.items())
+
+
+def pin_members(block: wiring.Component | wiring.PureInterface) -> dict[str, wiring.Member]:
+    """Every pin but the clock and the reset."""
+    return {name: flow(len(value)) for name, flow, value in _pins(block)}
 
 
 class Top(wiring.Component):
@@ -24,8 +29,7 @@ class Top(wiring.Component):
 
     def __init__(self, block: wiring.Component) -> None:
         self._block = block
-        pins = {name: flow(len(value)) for name, flow, value in _pins(block)}
-        super().__init__({"aclk": In(1), "aresetn": In(1), **pins})
+        super().__init__({"aclk": In(1), "aresetn": In(1), **pin_members(block)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

@@ -19,6 +19,7 @@ from alignpool.synth.export.memories import RAM_MODEL, Memories, RamUse
 from alignpool.synth.export.module_text import module_text
 from alignpool.synth.export.names import DEFAULT_PREFIX, check_prefix
 from alignpool.synth.export.netlist import Module, Netlist
+from alignpool.synth.export.platforms import platform_for
 from alignpool.synth.export.top import Top
 from alignpool.synth.export.units import Hierarchy, Unit
 
@@ -80,9 +81,9 @@ def _instances(module: str, netlists: dict[str, Netlist], path: str = "") -> Ite
         yield from _instances(cell["type"], netlists, f"{path}{name}.")
 
 
-def convert(top: wiring.Component, prefix: str) -> Verilog:
+def convert(top: wiring.Component, prefix: str, family: str | None = None) -> Verilog:
     """The top module is named `prefix`, and every other name starts with it."""
-    design, memories = Fragment.get(top, None), Memories(prefix)
+    design, memories = Fragment.get(top, platform_for(family)), Memories(prefix)
     memories.extract(design)
     ports, texts = dict(memories.ports), memories.verilog()
     units = Hierarchy(design, prefix, list(texts)).units
@@ -93,19 +94,19 @@ def convert(top: wiring.Component, prefix: str) -> Verilog:
         ports[unit.name] = [port for port in unit.ports if netlist.ports[port.name].used or unit.name == prefix]
         texts[unit.name] = module_text(unit, ports[unit.name], netlist)
     instances = list(_instances(prefix, netlists))
-    used = dict.fromkeys([prefix, *sorted(cell["type"] for _, cell in instances)])
+    used = dict.fromkeys([prefix, *sorted(cell["type"] for _, cell in instances if cell["type"] in texts)])
     rams = sorted(RamUse.of(path, cell) for path, cell in instances if cell["type"] == memories.ram)
     return Verilog({name: texts[name] for name in used}, rams)
 
 
-def verilog(config: Config, prefix: str = DEFAULT_PREFIX) -> Verilog:
-    """The block, from the cache if it has been exported before."""
+def verilog(config: Config, prefix: str = DEFAULT_PREFIX, family: str | None = None) -> Verilog:
+    """The block, from the cache if it has been exported before. With a `family` it has that FPGA's primitives."""
     check_prefix(prefix)
 
     def build(folder: Path) -> None:
-        (folder / "verilog.json").write_text(json.dumps(convert(Top(Block(config)), prefix)))
+        (folder / "verilog.json").write_text(json.dumps(convert(Top(Block(config)), prefix, family)))
 
     recipe = [*cache.sources("synth.export"), RAM_MODEL, YOSYS.version, metadata.version("amaranth")]
-    folder = cache.cached("verilog", [cache.design_key(), config, prefix, *recipe], build)
+    folder = cache.cached("verilog", [cache.design_key(), config, prefix, family, *recipe], build)
     modules, rams = json.loads((folder / "verilog.json").read_text())
     return Verilog(modules, [RamUse(*ram) for ram in rams])

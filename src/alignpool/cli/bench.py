@@ -52,10 +52,9 @@ def _configs(args: argparse.Namespace) -> list[Config]:
 
 def _clocks(args: argparse.Namespace, configs: list[Config]) -> list[float]:
     if args.route:
-        from alignpool.hdl.block import Block
         from alignpool.synth import cores
 
-        return [cores.place_and_route(cores.synthesise(Block(config))).timing.fmax_mhz for config in configs]
+        return [cores.place_and_route(cores.synthesise_export(config)).timing.fmax_mhz for config in configs]
     if len(args.clock) not in (1, len(configs)) or not all(0 < mhz < 1e5 for mhz in args.clock):
         raise InputError(f"--clock is {args.clock}; it must be one positive number of MHz, or one per build")
     return list(args.clock) * (len(configs) // len(args.clock))

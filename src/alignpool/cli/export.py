@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+from alignpool.cli import _build
 from alignpool.spec import config
 from alignpool.spec.config import Config
 from alignpool.synth.export.names import DEFAULT_PREFIX
@@ -27,7 +28,10 @@ def number(text: str) -> int:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR", help="the folder to write")
-    parser.add_argument("--lanes", type=int, choices=config.LANE_COUNTS, default=Config.lanes, help="default: 4")
+    _build.add_arguments(parser)
+    parser.add_argument(
+        "--family", choices=["ecp5"], help="instantiate that FPGA's primitives, for a faster clock (default: none)"
+    )
     parser.add_argument(
         "--preset",
         choices=PRESETS,
@@ -48,8 +52,8 @@ def run(args: argparse.Namespace) -> None:
     from alignpool.synth.export.folder import export
 
     chosen = {name: getattr(args, name) for name in OPTIONS if getattr(args, name) is not None}
-    build = dataclasses.replace(PRESETS[args.preset](lanes=args.lanes), **chosen)
-    files = export(build, args.output, args.prefix)
+    build = dataclasses.replace(PRESETS[args.preset](), **_build.chosen(args), **chosen)
+    files = export(build, args.output, args.prefix, args.family)
     print(*(path for path in files if path.parent == args.output), sep="\n")
     for folder, count in Counter(path.parent for path in files if path.parent != args.output).items():
         print(f"{folder}/ ({count} files)")

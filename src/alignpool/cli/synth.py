@@ -5,6 +5,7 @@ import dataclasses
 import json
 from typing import Any
 
+from alignpool.cli import _build
 from alignpool.spec import config
 from alignpool.spec.boards import BOARDS
 from alignpool.spec.errors import InputError
@@ -16,7 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     what.add_argument(
         "--core", choices=["block", "pool", "pool-with-walker"], help="place and route it alone on an ECP5-85F"
     )
-    parser.add_argument("--lanes", type=int, choices=config.LANE_COUNTS, help="default: the board's, or 4")
+    _build.add_arguments(parser, default_lanes="the board's, or 4")
+    parser.add_argument(
+        "--family", choices=["ecp5", "xc7"], help="a core's FPGA (default: ecp5); xc7, Xilinx 7-series, gives area only"
+    )
+    parser.add_argument("--portable", action="store_true", help="measure a core without the family's primitives")
     parser.add_argument("--seed", type=int, default=1, help="the placer's seed (default: 1)")
     then = parser.add_mutually_exclusive_group()
     then.add_argument("--area-only", action="store_true", help="stop after synthesis")
@@ -32,26 +37,30 @@ def _figures(netlist: Any, layout: Any = None) -> dict[str, Any]:
 
 
 def _core(args: argparse.Namespace) -> dict[str, Any]:
-    from alignpool.hdl.block import Block
     from alignpool.hdl.core import Core
     from alignpool.hdl.datapath.datapath import Datapath
     from alignpool.synth import cores
+    from alignpool.synth.families import ECP5, XC7
 
     if args.program:
         raise InputError("--program needs --board: a core alone has no bitstream")
-    lanes = args.lanes or config.Config.lanes
+    family = XC7 if args.family == XC7.name else ECP5
+    build = dataclasses.replace(config.Config(roi=args.core == "block"), **_build.chosen(args))
     if args.core == "block":
-        core = Block(config.Config(lanes=lanes))
+        netlist = cores.synthesise_export(build, family, portable=args.portable)
     else:
-        core = (Datapath if args.core == "pool" else Core)(config.pooling_engine(lanes))
-    netlist = cores.synthesise(core)
-    return _figures(netlist, None if args.area_only else cores.place_and_route(netlist, args.seed))
+        netlist = cores.synthesise((Datapath if args.core == "pool" else Core)(build), family, portable=args.portable)
+    routes = family.tools and not args.area_only
+    return _figures(netlist, cores.place_and_route(netlist, args.seed) if routes else None)
 
 
 def _board(args: argparse.Namespace) -> dict[str, Any]:
     from alignpool.hdl.board.top import Top
     from alignpool.synth import boards
 
+    for option in ("bus_bytes", "pixel_cache", "family", "portable"):
+        if getattr(args, option):
+            raise InputError(f"--{option.replace('_', '-')} needs --core: a board has a build of its own")
     board = BOARDS[args.board]
     programmer = boards.find_programmer(board) if args.program else None
     build = boards.BoardBuild(board, Top(board, args.lanes))
