@@ -94,13 +94,13 @@ STAGES_WITHOUT_SLACK = {
         "walk/walker",
         "& row_queue.room",
         "& delay_with_reset(m, row_queue.room)",
-        named="the producer of the queue row_queue stops within its declared latency",
+        named="the queue row_queue",
     ),
     "a stage in the pixel queue's path": Planted(
         "walk/walker",
         "& pixel_queue.room",
         "& delay_with_reset(m, pixel_queue.room)",
-        named="the producer of the queue pixel_queue stops within its declared latency",
+        named="the queue pixel_queue",
     ),
     "a stage in the address generator": Planted(
         "walk/address_generator",
@@ -125,7 +125,7 @@ STAGES_WITHOUT_SLACK = {
         "datapath/datapath",
         "rows.room, cycles=ROOM_CYCLES",
         "rows.room, cycles=ROOM_CYCLES + 2",
-        named="the producer of the queue rows stops within its declared latency",
+        named="the queue rows",
     ),
 }
 
