@@ -1,7 +1,8 @@
 """What each operator means, in float64 on real values (NHWC). Written to be read, and shares nothing with the model."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from fractions import Fraction
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,14 @@ from numpy.typing import NDArray
 Reals = NDArray[np.float64]
 Pair = tuple[int, int]  # (y, x)
 Scales = tuple[float, float]
+
+HALF = Fraction(1, 2)
+NEAREST_CELL: dict[str, Callable[[Fraction], int]] = {
+    "floor": math.floor,
+    "ceil": math.ceil,
+    "half_up": lambda at: math.floor(at + HALF),
+    "half_down": lambda at: math.ceil(at - HALF),
+}
 
 
 def _sample_axis(x: Reals, low: float, high: float, bins: int, ratio: int, aligned: bool) -> Reals:
@@ -78,6 +87,24 @@ def roi_pool(x: Reals, boxes: Reals, size: Pair, scale: Scales) -> Reals:
         rows, columns = bin_cells(y1, max(y2 - y1 + 1, 1), size[0]), bin_cells(x1, max(x2 - x1 + 1, 1), size[1])
         out[...] = pool(x[int(image), None], rows, columns, "max")[0]
     return result
+
+
+def resize_positions(size: int, outputs: int, coordinates: str, scale: Fraction | None = None) -> list[Fraction]:
+    """Where each output lies along one axis of the input, exactly. Without a `scale`, it is outputs / size."""
+    if coordinates == "align_corners":
+        return [Fraction(i * (size - 1), max(outputs - 1, 1)) for i in range(outputs)]
+    shift = HALF if coordinates == "half_pixel" else 0
+    return [(i + shift) / (scale or Fraction(outputs, size)) - shift for i in range(outputs)]
+
+
+def resize(x: Reals, rows: list[Fraction], columns: list[Fraction], nearest_rounding: str | None = None) -> Reals:
+    """The map at those positions, clamped to it: interpolated, or with `nearest_rounding` from one cell."""
+    for axis, positions in ((1, rows), (2, columns)):
+        at = [NEAREST_CELL[nearest_rounding](each) for each in positions] if nearest_rounding else positions
+        inside, cells = np.array(at, float).clip(0, x.shape[axis] - 1), np.moveaxis(x, axis, -1)
+        before, after = cells[..., np.floor(inside).astype(int)], cells[..., np.ceil(inside).astype(int)]
+        x = np.moveaxis(before + (after - before) * (inside % 1), -1, axis)
+    return x
 
 
 def round_half_away(values: Reals) -> Reals:

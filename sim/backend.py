@@ -2,6 +2,7 @@
 
 import os
 import weakref
+from collections.abc import Callable
 from typing import Any, get_args
 
 from alignpool.sim import variables
@@ -37,6 +38,7 @@ class SimBackend(Bench):
         if wave_signals not in (None, *get_args(Signals)):
             raise InputError(f"wave_signals is {wave_signals!r}; it must be one of {get_args(Signals)}")
         super().__init__(config, signals=wave_signals or ("flow" if path else None), **options)
+        self._watcher: Callable[[int], None] | None = None
         probes = variables.load(self.build)
         self.recorder = Recorder(probes) if probes else None
         if self.recorder:
@@ -68,6 +70,13 @@ class SimBackend(Bench):
             if self.recorder:
                 self.recorder.add(self.recording())
 
+    def watch(self, watcher: Callable[[int], None] | None) -> None:
+        self._watcher = watcher
+
+    def _report_progress(self) -> None:
+        if self._watcher:
+            self._watcher(self.read_register(registers.PROGRESS))
+
     def start(self, descriptor: int) -> None:
         """Start the chain at that address, with the interrupt enabled."""
         self.write_register(registers.INTERRUPT, pack(registers.Interrupt(enable=True)))
@@ -76,7 +85,7 @@ class SimBackend(Bench):
 
     def finish(self) -> Outcome:
         """Wait for the interrupt, and acknowledge it."""
-        self.wait_for_interrupt()
+        self.wait_for_interrupt(self._report_progress)
         status = unpack(registers.Status, self.read_register(registers.STATUS))
         self.write_register(registers.CONTROL, pack(registers.Control(acknowledge=True)))
         return Outcome(

@@ -178,9 +178,11 @@ class Bench:
         for done in range(0, cycles, _SLICE):
             self._advance("step", min(_SLICE, cycles - done))
 
-    def wait_for_interrupt(self) -> None:
+    def wait_for_interrupt(self, meanwhile: Callable[[], None] | None = None) -> None:
         while not self.irq:
             self._advance("wait", _SLICE)
+            if meanwhile and not self.irq:
+                meanwhile()
 
     def reset(self, cycles: int = 1) -> None:
         """Reset the block and its buses. The RAM keeps its contents."""

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from alignpool.backends.guard import Guard
-from alignpool.host import arguments, geometry, levels, numerics, pooling, regions
+from alignpool.host import arguments, geometry, levels, numerics, pooling, regions, samples
 from alignpool.host.arguments import Codes
 from alignpool.host.numerics import Common
 from alignpool.host.session import Session, Stats
@@ -19,12 +19,13 @@ from alignpool.host.windows import Windows, identity
 from alignpool.spec import registers
 from alignpool.spec.backend import Backend
 from alignpool.spec.config import LANE_COUNTS, Config
-from alignpool.spec.descriptor import Boxes, Kind
+from alignpool.spec.descriptor import Boxes, Extension, Job, Kind
 from alignpool.spec.errors import InputError
 
 Size = int | Sequence[int]  # one number, or (y, x)
 Scale = float | Sequence[float]
 Padding = Size | str
+Bins = int | Sequence[int | None] | None  # None keeps an axis as it is
 
 
 def _layout(common: Common) -> str:
@@ -128,9 +129,8 @@ class Device:
     ) -> Codes:
         """The largest cell in each window. Padding never wins."""
         x = arguments.tensor("input", input, _layout(common))
-        longest = geometry.longest_window(self.config, average=False)
-        windows = geometry.sliding(x.shape[1:3], kernel, stride, padding, dilation, ceil_mode, longest)
-        return self._run_windows(x, windows, common)
+        windows = geometry.sliding(x.shape[1:3], kernel, stride, padding, dilation, ceil_mode, False)
+        return self._run_pool(x, windows, "kernel", common)
 
     def avg_pool(
         self,
@@ -147,29 +147,51 @@ class Device:
     ) -> Codes:
         """The mean of each window. Unlike PyTorch's default, padding is not counted."""
         x = arguments.tensor("input", input, _layout(common))
-        longest = geometry.longest_window(self.config, average=True)
-        windows = geometry.sliding(x.shape[1:3], kernel, stride, padding, dilation, ceil_mode, longest)
         counted = arguments.flag("count_include_pad", count_include_pad)
-        return self._run_windows(x, windows, common, average=True, rounding=rounding, count_padding=counted)
+        windows = geometry.sliding(x.shape[1:3], kernel, stride, padding, dilation, ceil_mode, counted)
+        return self._run_pool(x, windows, "kernel", common, average=True, rounding=rounding, count_padding=counted)
 
-    def adaptive_max_pool(self, input: ArrayLike, output_size: Size, **common: Unpack[Common]) -> Codes:
+    def adaptive_max_pool(self, input: ArrayLike, output_size: Bins, **common: Unpack[Common]) -> Codes:
         """The largest cell in each of `output_size` bins over the whole map. A size of 1 is a global pool."""
         x = arguments.tensor("input", input, _layout(common))
-        longest = geometry.longest_window(self.config, average=False)
-        return self._run_windows(x, geometry.adaptive(x.shape[1:3], output_size, longest), common)
+        return self._run_pool(x, geometry.adaptive(x.shape[1:3], output_size), "output_size", common)
 
     def adaptive_avg_pool(
-        self, input: ArrayLike, output_size: Size, *, rounding: str = "half_away", **common: Unpack[Common]
+        self, input: ArrayLike, output_size: Bins, *, rounding: str = "half_away", **common: Unpack[Common]
     ) -> Codes:
         """The mean of each of `output_size` bins over the whole map. A size of 1 is a global pool."""
         x = arguments.tensor("input", input, _layout(common))
-        windows = geometry.adaptive(x.shape[1:3], output_size, geometry.longest_window(self.config, average=True))
-        return self._run_windows(x, windows, common, average=True, rounding=rounding)
+        windows = geometry.adaptive(x.shape[1:3], output_size)
+        return self._run_pool(x, windows, "output_size", common, average=True, rounding=rounding)
+
+    def resize(
+        self,
+        input: ArrayLike,
+        output_size: Size | None = None,
+        *,
+        scale_factor: Scale | None = None,
+        mode: str = "bilinear",
+        coordinates: str,
+        nearest_rounding: str | None = None,
+        **common: Unpack[Common],
+    ) -> Codes:
+        """The map at another size, by bilinear interpolation or from the nearest cell. It does not antialias.
+
+        `coordinates` has no default, because frameworks differ in where an output lies on the input.
+        """
+        x = arguments.tensor("input", input, _layout(common))
+        sizes = x.shape[1:3]
+        windows = samples.resizing(self.config, sizes, output_size, scale_factor, mode, coordinates, nearest_rounding)
+        # A sample becomes a code just as RoiAlign's does.
+        job = numerics.template(self.config, x.dtype, Kind.ROI_ALIGN, True, "half_away", common)
+        job = replace(job, kind=Kind.EXTENDED_WINDOW, extension=Extension(interpolate=True))
+        return self._run_windows(x, windows, job, common)
 
     def clip(self, input: ArrayLike, **common: Unpack[Common]) -> Codes:
         """Requantisation, activation and clipping alone."""
         x = arguments.tensor("input", input, _layout(common))
-        return self._run_windows(x, [identity(size) for size in x.shape[1:3]], common)
+        job = numerics.template(self.config, x.dtype, Kind.WINDOW, False, "half_away", common)
+        return self._run_windows(x, [identity(size) for size in x.shape[1:3]], job, common)
 
     @contextmanager
     def _session(self) -> Iterator[Session]:
@@ -180,19 +202,23 @@ class Device:
             finally:
                 self._stats = self._this_thread.stats = session.stats
 
-    def _run_windows(
+    def _run_pool(
         self,
         x: Codes,
         windows: list[Windows],
+        sized_by: str,
         common: Common,
         *,
         average: bool = False,
         rounding: str = "half_away",
         count_padding: bool = False,
     ) -> Codes:
-        rows, columns = windows
+        geometry.check_length(sized_by, windows, self.config, average, count_padding)
         job = numerics.template(self.config, x.dtype, Kind.WINDOW, average, rounding, common)
-        job = replace(job, count_padding=count_padding)
+        return self._run_windows(x, windows, replace(job, count_padding=count_padding), common)
+
+    def _run_windows(self, x: Codes, windows: list[Windows], job: Job, common: Common) -> Codes:
+        rows, columns = windows
         y, target = arguments.result((len(x), rows.outputs, columns.outputs, x.shape[3]), x.dtype, _layout(common))
         with self._session() as session:
             pooling.run(pooling.Layer(session, job, x.view(np.uint8), target, rows, columns))
@@ -207,7 +233,7 @@ class Device:
         common: Common,
         canonical: float | None = None,
     ) -> Codes:
-        pyramid, encoded = levels.with_boxes(pyramid, boxes, fields, canonical)
+        pyramid, encoded = levels.with_boxes(self.config, pyramid, boxes, fields, canonical)
         job = pyramid[0].job
         y, target = arguments.result((len(encoded), job.y.outputs, job.x.outputs, x.shape[3]), x.dtype, _layout(common))
         with self._session() as session:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from enum import IntEnum
 
-from alignpool.host import factors, geometry, levels, passes, planner, regions
+from alignpool.host import estimate, factors, geometry, levels, planner, regions, tiling
 from alignpool.spec import bitfields, formats, registers
 from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Boxes, Job, Kind, Rounding
 
@@ -17,8 +17,9 @@ _HOST_CONSTANTS = {
     factors: ["NO_AREA_LIMIT", "LEVEL_LEAN_BITS", "MAX_RATIO", "SAME_SCALE_BITS"],
     geometry: ["MAX_DILATION", "MAX_PADDING", "MAX_ADAPTIVE_OUTPUTS"],
     levels: ["MIN_SPATIAL_SCALE", "MAX_SPATIAL_SCALE", "MAX_CANONICAL_LEVEL"],
-    passes: ["JOB_CYCLES"],
-    planner: ["LEAST_TILE", "LEAST_LAST_TILE", "MAX_UNEVEN_OUTPUTS"],
+    estimate: ["JOB_CYCLES"],
+    planner: ["MAX_UNEVEN_OUTPUTS"],
+    tiling: ["LEAST_TILE", "LEAST_ROW_CYCLES"],
     regions: ["MAX_IMAGES", "BOX_BYTES"],
 }
 

@@ -9,9 +9,10 @@ from alignpool.cli import main
 def test_demo_runs_in_rtl_and_draws(tmp_path, capsys):
     Image.new("RGB", (60, 40), (200, 30, 90)).save(tmp_path / "photo.png")
     assert main(["demo", str(tmp_path / "photo.png"), "-o", str(tmp_path / "out.png"), "--json"]) == 0
-    assert json.loads(capsys.readouterr().out)["max_pool"]["cycles"] > 60 * 40
+    figures = json.loads(capsys.readouterr().out)
+    assert figures["max_pool"]["cycles"] > 60 * 40 and figures["resize"]["bytes_written"] >= 6 * 6 * 32 * 32 * 3
     picture = np.asarray(Image.open(tmp_path / "out.png"))
-    assert all((picture[row, column] == (200, 30, 90)).all() for row in (150, 700) for column in (100, 650))
+    assert all((picture[row, column] == (200, 30, 90)).all() for row in (150, 700) for column in (100, 650, 1300))
 
 
 def test_default_photo_and_a_damaged_one(tmp_path, monkeypatch, capsys):

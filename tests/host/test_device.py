@@ -52,7 +52,7 @@ def test_every_lane_works_on_one_channel():
         assert (sim.stats.jobs, sim.stats.words_written) == (1, 32 * 32 // 4)
 
 
-@pytest.mark.parametrize(("kernel", "jobs"), [(5, 1), (9, 2), (13, 3)])
+@pytest.mark.parametrize(("kernel", "jobs"), [(5, 1), (9, 2), (13, 1 + 2 * 2)])
 def test_a_long_maximum_is_chained(golden, kernel, jobs):
     golden.max_pool(np.zeros((1, 20, 20, 32), np.int8), kernel, 1, "same")
     assert golden.stats.jobs == jobs

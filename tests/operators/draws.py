@@ -1,6 +1,7 @@
 """Seeded random calls, each with its meaning in real numbers."""
 
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
@@ -55,7 +56,8 @@ def boxes(rng, images, height, width, count=5):
 def finish(rng, operator, operands, keywords, steps, rescale=True):
     """A call whose result is `steps` from the input's zero point, with a random output quantisation and clip."""
     x = operands[0][0]
-    zero_point, allowed = keywords["input_zero_point"], 0.6 * ("align" in operator)
+    interpolates = "align" in operator or keywords.get("mode") == "bilinear"
+    zero_point, allowed = keywords["input_zero_point"], 0.6 * interpolates
     if rescale and rng.integers(3) == 0:
         ratio, zero_point = 2 ** rng.uniform(-4, 4), code(rng, x)
         keywords |= {"input_scale": 0.03 * ratio, "output_scale": 0.03, "output_zero_point": zero_point}
@@ -139,6 +141,55 @@ def long_max(rng):
     return windowed(rng, x, kernel, pair(rng, 1, 2), padding=padding, mode="max")
 
 
+def _channels(rng):
+    return int(rng.integers(1, rng.choice([2, 4, 12])))
+
+
+def long_window(rng):
+    """Running sums and chained maxima, with kernels that may be longer than the map."""
+    sizes, kernel = pair(rng, 1, rng.choice([6, 40])), pair(rng, 1, rng.choice([12, 40]))
+    padding = tuple(
+        int(rng.integers(max(-(-(k - size) // 2), 0), k)) for size, k in zip(sizes * 2, kernel * 2, strict=True)
+    )
+    x = noise(rng, rng.integers(1, 3), *sizes, _channels(rng))
+    return windowed(rng, x, kernel, pair(rng, 1, rng.choice([1, 3, 9])), padding=padding)
+
+
+def few_channels(rng):
+    """Mostly at stride 1, where a row can be one wide pixel. Some maps are one cell wide or high."""
+    kernel, dilation = pair(rng, 1, 5), pair(rng, 1, rng.choice([1, 3]))
+    spans = [(k - 1) * d + 1 for k, d in zip(kernel, dilation, strict=True)]
+    x = noise(rng, rng.integers(1, 3), *(span + rng.choice([0, 20, 70]) for span in spans), _channels(rng))
+    return windowed(rng, x, kernel, pair(rng, 1, rng.choice([1, 1, 4])), dilation)
+
+
+def small_maps(rng):
+    """A large batch, with windows that do not overlap."""
+    kernel = pair(rng, 1, 3)
+    x = noise(rng, rng.integers(5, 40), *np.multiply(kernel, pair(rng, 1, 3)), _channels(rng))
+    return windowed(rng, x, kernel, kernel, padding=(0, 0, 0, 0))
+
+
+def resize(rng):
+    """Scale factors are in eighths, so that a position is on a threshold or far from it."""
+    x = noise(rng, rng.integers(1, 3), *pair(rng, 1, rng.choice([3, 30])), _channels(rng))
+    steps, keywords = _steps(rng, x)
+    sizes, scales = x.shape[1:3], (None, None)
+    coordinates = keywords["coordinates"] = str(rng.choice(["half_pixel", "asymmetric", "align_corners"]))
+    if rng.integers(3) == 0:
+        scales = [Fraction(int(rng.integers(-(-8 // size), 30)), 8) for size in sizes]
+        outputs = [int(size * scale) for size, scale in zip(sizes, scales, strict=True)]
+        keywords["scale_factor"] = list(map(float, scales))
+    else:
+        outputs = keywords["output_size"] = [int(rng.choice([size, *rng.integers(1, 60, 3)])) for size in sizes]
+    keywords["mode"], rounding = "bilinear", None
+    if rng.integers(2):
+        rounding = str(rng.choice(list(real.NEAREST_CELL)))
+        keywords |= {"mode": "nearest", "nearest_rounding": rounding}
+    rows, columns = (real.resize_positions(sizes[i], outputs[i], coordinates, scales[i]) for i in (0, 1))
+    return finish(rng, "resize", (x,), keywords, real.resize(steps, rows, columns, rounding))
+
+
 def plane(rng):
     x, rows = noise(rng, rng.integers(1, 4), rng.integers(4, 20), rng.integers(2, 150), 1), int(rng.integers(1, 5))
     return windowed(rng, x, (rows, 2), (int(rng.integers(1, 4)), 2), padding=(rows // 2, 0, rows // 2, 0))
@@ -158,4 +209,4 @@ def clip(rng, rescale=True):
     return finish(rng, "clip", (x,), keywords, steps, rescale)
 
 
-ALL = [roi, multiscale, pool, long_max, plane, adaptive, clip]
+ALL = [roi, multiscale, pool, long_max, long_window, few_channels, small_maps, plane, adaptive, resize, clip]

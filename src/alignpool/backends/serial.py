@@ -1,7 +1,7 @@
 """Runs descriptors on a board, through its registers."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -29,6 +29,7 @@ class SerialBackend:
             self.close()
             raise
         self._in_step = True
+        self._watcher: Callable[[int], None] | None = None
         self.memory_bytes = 1 << self.config.address_bits
 
     def write(self, address: int, data: Bytes) -> None:
@@ -54,6 +55,9 @@ class SerialBackend:
             words_read=found[registers.WORDS_READ],
             words_written=found[registers.WORDS_WRITTEN],
         )
+
+    def watch(self, watcher: Callable[[int], None] | None) -> None:
+        self._watcher = watcher
 
     def after_fork(self) -> bool:
         """Two processes would overwrite each other's tensors in the board's RAM, and take each other's replies."""
@@ -100,6 +104,8 @@ class SerialBackend:
                 moved, moved_at = words, now
             elif (now - moved_at) % (1 << 32) > _PATIENCE:
                 raise DeviceError("the block has hung: it has moved no data for too long")
+            if self._watcher:
+                self._watcher(self._read_registers(registers.PROGRESS, registers.PROGRESS)[registers.PROGRESS])
             time.sleep(min((time.monotonic() - started) / 8, _LONGEST_PAUSE))
 
     def _read_registers(self, first: Register, last: Register) -> dict[Register, int]:

@@ -1,18 +1,18 @@
 """The options that choose a device, for every command that runs operators."""
 
 import argparse
+from contextlib import ExitStack
 from pathlib import Path
 
 import alignpool
-from alignpool.cli import _tracing
+from alignpool.cli import _build, _tracing
 from alignpool.sim.dram import MEMORIES
-from alignpool.spec.config import LANE_COUNTS
 from alignpool.support.files import keep_apart
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", default="sim", help="sim (default), golden, or a board's serial port")
-    parser.add_argument("--lanes", type=int, choices=LANE_COUNTS, help="default: 4, or the board's")
+    _build.add_arguments(parser, default_lanes="4, or the board's")
     parser.add_argument("--memory", choices=MEMORIES, help="behind the simulator's bus (default: ideal)")
     _tracing.add_arguments(parser)
 
@@ -23,5 +23,11 @@ def protect_files(args: argparse.Namespace, *inputs: Path | None, output: Path |
 
 
 def open_device(args: argparse.Namespace, title: str) -> alignpool.Device:
-    memory = {"memory": args.memory} if args.memory else {}
-    return alignpool.open(args.device, lanes=args.lanes, **memory, **_tracing.options(args, title))
+    options = ({"memory": args.memory} if args.memory else {}) | _tracing.options(args, title)
+    if args.device in ("sim", "golden"):
+        return alignpool.open(args.device, config=alignpool.Config(**_build.chosen(args)), **options)
+    with ExitStack() as on_refusal:
+        board = on_refusal.enter_context(alignpool.open(args.device, lanes=args.lanes, **options))
+        _build.check_board(args, board.config)
+        on_refusal.pop_all()
+    return board

@@ -1,4 +1,4 @@
-"""The demo's picture: the photo with its boxes, each box's result, and the pooled images."""
+"""The demo's picture: the photo with its boxes, each box's result, and the pooled and resized images."""
 
 from typing import Any
 
@@ -32,14 +32,14 @@ def _crops(results: Any) -> Image.Image:
 
 
 def draw(photo: Any, boxes: Any, results: dict[str, Any]) -> Image.Image:
-    """`results` holds RoiAlign's and then two pools', by caption."""
-    (align_caption, crops), *pools = results.items()
+    """`results` holds RoiAlign's and then those of one image each, by caption. The panels fill two rows."""
+    (align_caption, crops), *images = results.items()
     panels = {f"{photo.shape[1]} × {photo.shape[0]} photo": _with_boxes(photo, boxes), align_caption: _crops(crops)}
-    panels |= {caption: _enlarged(pooled[0], PANEL) for caption, pooled in pools}
-    across, down = PANEL + GAP, PANEL + GAP + CAPTION
-    picture, font = Image.new("RGB", (GAP + 2 * across, GAP + 2 * down), BACKGROUND), ImageFont.load_default(19)
+    panels |= {caption: _enlarged(image[0], PANEL) for caption, image in images}
+    across, down, columns = PANEL + GAP, PANEL + GAP + CAPTION, len(panels) // 2
+    picture, font = Image.new("RGB", (GAP + columns * across, GAP + 2 * down), BACKGROUND), ImageFont.load_default(19)
     for index, (caption, panel) in enumerate(panels.items()):
-        left, top = GAP + index % 2 * across, GAP + index // 2 * down
+        left, top = GAP + index % columns * across, GAP + index // columns * down
         ImageDraw.Draw(picture).text((left, top), caption.replace("×", "x"), INK, font)  # the built-in font has no ×
         picture.paste(panel, (left, top + CAPTION))
     return picture

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
 
@@ -33,7 +34,7 @@ def number(argument: str) -> Number:
     return int(value) if value.denominator == 1 and abs(value) < 1 << 63 else float(value)
 
 
-def numbers(argument: str) -> Number | list[Number]:
+def numbers(argument: str, parse: Callable[[str], object] = number) -> object:
     """One number, or several, such as 3,5 or 3x5."""
-    values = [number(part) for part in re.split("[,x×]", text(argument).lower())]
+    values = [parse(part) for part in re.split("[,x×]", text(argument).lower())]
     return values if len(values) > 1 else values[0]

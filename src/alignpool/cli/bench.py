@@ -10,7 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from alignpool.bench.workloads import WORKLOADS, Head, Pool, Scene
-from alignpool.cli import _box_files
+from alignpool.cli import _box_files, _build
 from alignpool.host import arguments
 from alignpool.host import boxes as box_lists
 from alignpool.sim.dram import MEMORIES
@@ -24,6 +24,7 @@ PEER_PACKAGES = ("onnx", "onnxruntime", "openvino")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--lanes", type=int, nargs="+", choices=LANE_COUNTS, default=[16], help="default: 16")
+    _build.add_memory_arguments(parser)
     add("--memory", nargs="+", choices=MEMORIES, default=list(MEMORIES), help="default: all")
     add("--only", nargs="+", default=[""], metavar="TEXT", help="layers whose name holds one of these")
     add("--boxes", type=int, help="for each RoiAlign head (default: a whole frame's, from 100 to 1,000)")
@@ -44,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def _configs(args: argparse.Namespace) -> list[Config]:
-    configs = [Config(lanes=lanes) for lanes in args.lanes]
+    configs = [Config(**_build.chosen(args) | {"lanes": lanes}) for lanes in args.lanes]
     if len(set(configs)) < len(configs):
         raise InputError(f"--lanes is {args.lanes}; name each build once")
     return configs

@@ -1,10 +1,10 @@
-"""Run RoiAlign and pooling on a photo in simulated RTL, check them against the golden model, and draw them."""
+"""Run RoiAlign, pooling and resize on a photo in simulated RTL, check them against the golden model, and draw them."""
 
 import argparse
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,14 @@ LONGEST_SIDE = 512
 # As fractions of the photo. On the default one: the face, the shuttle, the mission patch and the helmet.
 BOXES = [[0.29, 0.03, 0.60, 0.38], [0.69, 0.01, 0.92, 0.56], [0.245, 0.665, 0.42, 0.84], [0.54, 0.66, 0.99, 0.99]]
 BINS, KERNEL = 28, 4
+DETAIL_CORNER, DETAIL_SIDE, ZOOM = (0.16, 0.36), 32, 6  # the part that is enlarged: on the default photo, an eye
+
+
+class Call(NamedTuple):
+    title: str
+    operator: str
+    image: NDArray[np.uint8]
+    keywords: dict[str, Any]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -52,20 +60,28 @@ def run(args: argparse.Namespace) -> None:
     _device.protect_files(args, args.image, output=args.output)
     photo = _photo(args.image)
     boxes = np.multiply(BOXES, photo.shape[1::-1] * 2)
-    window = f"{KERNEL} × {KERNEL}"
-    calls: dict[str, tuple[str, dict[str, Any]]] = {
-        f"RoiAlign {BINS} × {BINS}": ("roi_align", {"boxes": boxes, "output_size": BINS, "aligned": True}),
-        f"max pool {window}": ("max_pool", {"kernel": KERNEL, "padding": "same"}),
-        f"average pool {window}": ("avg_pool", {"kernel": KERNEL, "padding": "same"}),
+    top, left = np.multiply(DETAIL_CORNER, photo.shape[:2]).astype(int)
+    detail = photo[top : top + DETAIL_SIDE, left : left + DETAIL_SIDE]
+    window, pool = f"{KERNEL} × {KERNEL}", {"kernel": KERNEL, "padding": "same"}
+    zoom = {"scale_factor": ZOOM, "coordinates": "half_pixel"}
+    align = {"boxes": boxes, "output_size": BINS, "aligned": True}
+    calls = {
+        "roi_align": Call(f"RoiAlign {BINS} × {BINS}", "roi_align", photo, align),
+        "resize": Call(f"bilinear resize of a detail × {ZOOM}", "resize", detail, zoom),
+        "max_pool": Call(f"max pool {window}", "max_pool", photo, pool),
+        "avg_pool": Call(f"average pool {window}", "avg_pool", photo, pool),
+        "nearest_resize": Call(f"nearest resize of a detail × {ZOOM}", "resize", detail, zoom | {"mode": "nearest"}),
     }
     results, figures = {}, {}
     with replacing(args.output) as scratch:
         with _device.open_device(args, "demo") as device, alignpool.open("golden") as golden:
-            for title, (operator, keywords) in calls.items():
-                result = getattr(device, operator)(photo[None], **keywords)
-                if not np.array_equal(result, getattr(golden, operator)(photo[None], **keywords)):
+            for name, (title, operator, image, keywords) in calls.items():
+                if operator == "resize" and not device.config.resizes:
+                    continue
+                result = getattr(device, operator)(image[None], **keywords)
+                if not np.array_equal(result, getattr(golden, operator)(image[None], **keywords)):
                     raise alignpool.DeviceError(f"{operator} on {args.device!r} differs from the golden model")
-                cycles, figures[operator] = device.stats.cycles, asdict(device.stats)
+                cycles, figures[name] = device.stats.cycles, asdict(device.stats)
                 caption = f"{title}: {cycles:,} cycles" if cycles else title
                 results[caption] = result
                 if not args.json:

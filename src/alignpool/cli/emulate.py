@@ -4,20 +4,21 @@ import argparse
 import sys
 from contextlib import closing
 
+from alignpool.cli import _build
 from alignpool.spec.boards import BOARDS
-from alignpool.spec.config import LANE_COUNTS
 from alignpool.support.tools import require_posix
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--board", choices=BOARDS, required=True)
-    parser.add_argument("--lanes", type=int, choices=LANE_COUNTS, help="default: the board's")
+    _build.add_arguments(parser, "the board's")
 
 
 def run(args: argparse.Namespace) -> None:
     require_posix("the emulator")
     from alignpool.sim.board import SimulatedBoard, Terminal, build_board
 
+    _build.check_board(args, BOARDS[args.board].config(args.lanes))
     board = SimulatedBoard(build_board(BOARDS[args.board], args.lanes))
     with closing(Terminal()) as terminal:
         print(terminal.path, flush=True)

@@ -14,7 +14,7 @@ from alignpool import Device, InputError
 from alignpool.cli import _arrays, _box_files, _device, _values
 from alignpool.cli._arrays import Array
 from alignpool.cli._tensor_files import TensorFiles, write_result
-from alignpool.host import arguments, levels
+from alignpool.host import arguments, levels, samples
 from alignpool.host.boxes import Reals
 from alignpool.host.numerics import ACTIVATIONS, ROUNDINGS, Common
 from alignpool.support.files import replacing
@@ -27,12 +27,17 @@ OPERATORS = (
     "avg_pool",
     "adaptive_max_pool",
     "adaptive_avg_pool",
+    "resize",
     "clip",
 )
 
 
 def _padding(text: str) -> object:
     return text.lower() if text.isalpha() else _values.numbers(text)
+
+
+def _sizes(text: str) -> object:
+    return _values.numbers(text, lambda part: None if part.strip() == "none" else _values.number(part))
 
 
 def _several(text: str) -> list[object]:
@@ -42,12 +47,15 @@ def _several(text: str) -> list[object]:
 _NUMBERS = {"type": _values.numbers, "metavar": "N"}
 _KEYWORDS: dict[str, dict[str, Any]] = {
     "boxes": {"type": Path, "metavar": "FILE", "help": ".npy, .npz, CSV, JSON or COCO annotations"},
-    "output_size": _NUMBERS | {"help": "bins of a box or an adaptive pool: N or Y,X"},
+    "output_size": {"type": _sizes, "metavar": "N", "help": "N or Y,X; in an adaptive pool, none keeps an axis"},
     "spatial_scale": _NUMBERS | {"help": "cells per image pixel, such as 1/16 (default: the .npz's, or 1)"},
     "spatial_scales": {"type": _several, "metavar": "S,S,...", "help": "one for each map of a pyramid"},
     "sampling_ratio": _NUMBERS | {"help": "samples per bin and axis (default: 0, adaptive)"},
     "aligned": {"action": argparse.BooleanOptionalAction, "help": "take half a cell off the corners, or not"},
-    "mode": {"choices": ["avg", "max"], "help": "of RoiAlign (default: avg)"},
+    "mode": {"choices": ["avg", "max", *samples.MODES], "help": "of RoiAlign (default: avg) or resize (bilinear)"},
+    "scale_factor": _NUMBERS | {"help": "of resize, in place of --output-size"},
+    "coordinates": {"choices": samples.COORDINATES, "help": "where resize's outputs lie on the input"},
+    "nearest_rounding": {"choices": list(samples.NEAREST_ROUNDINGS), "help": "default: half_up; floor if asymmetric"},
     "canonical_size": _NUMBERS | {"help": "default: 224"},
     "canonical_level": _NUMBERS | {"help": "default: 4"},
     "kernel": _NUMBERS | {"help": "N or Y,X"},
@@ -134,5 +142,5 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print(json.dumps({"shape": result.shape, "dtype": str(result.dtype)} | asdict(stats)))
     else:
-        counts = f", {stats.cycles:,} cycles, {stats.words_read:,} words read, {stats.words_written:,} written"
+        counts = f", {stats.cycles:,} cycles, {stats.bytes_read:,} bytes read, {stats.bytes_written:,} written"
         print(f"{args.output}: {' × '.join(map(str, result.shape))} {result.dtype}{counts if stats.cycles else ''}")

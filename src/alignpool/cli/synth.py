@@ -58,10 +58,11 @@ def _board(args: argparse.Namespace) -> dict[str, Any]:
     from alignpool.hdl.board.top import Top
     from alignpool.synth import boards
 
-    for option in ("bus_bytes", "pixel_cache", "family", "portable"):
+    for option in ("family", "portable"):
         if getattr(args, option):
             raise InputError(f"--{option.replace('_', '-')} needs --core: a board has a build of its own")
     board = BOARDS[args.board]
+    _build.check_board(args, board.config(args.lanes))
     programmer = boards.find_programmer(board) if args.program else None
     build = boards.BoardBuild(board, Top(board, args.lanes))
     if args.area_only:

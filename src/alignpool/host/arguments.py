@@ -44,7 +44,7 @@ def _number(value: Any) -> float:
 def integer(name: str, value: object, low: float, high: float) -> int:
     number = _number(value)
     if not (low <= number <= high and number % 1 == 0):
-        span = f"up to {high}" if low == -math.inf else f"from {low} to {high}"
+        span = f"up to {high}" if low == -math.inf else f"from {low} {'up' if high == math.inf else f'to {high}'}"
         refuse(name, value, f"a whole number {span}")
     return int(number)
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from alignpool.host import arguments
 from alignpool.spec import formats
+from alignpool.spec.config import Config
 from alignpool.spec.descriptor import Job, Kind
 from alignpool.spec.errors import InputError
 
@@ -99,19 +100,27 @@ def _levels(words: Indices, jobs: Sequence[Job]) -> Indices:
     return np.searchsorted([job.boxes.least_area for job in jobs[1:]], area, side="right")
 
 
-def _check_bins(rows: Reals, boxes: BoxList, job: Job) -> None:
+def _check_bins(config: Config, rows: Reals, boxes: BoxList, job: Job) -> None:
     bins = np.array([job.x.outputs, job.y.outputs])
     if job.kind == Kind.ROI_POOL:
+        longest = formats.MAX_LONG_WINDOW if config.long_windows else formats.MAX_WINDOW
+        build = "" if config.long_windows else " in a build that lacks long_windows"
         whole = np.floor(boxes.cells + 0.5 + np.where(boxes.cells < 0, -1, 1) * 2.0**-formats.TIE_GUARD)
-        too_long = whole[:, 1] - whole[:, 0] + 1 > formats.MAX_WINDOW * bins
-        _refuse_any(rows, too_long, f"a bin may span at most {formats.MAX_WINDOW} cells")
-    else:
-        adaptive = np.array([job.boxes.x_samples, job.boxes.y_samples]) == 0
-        too_long = boxes.sides > formats.MAX_SAMPLES * bins + 2.0 ** -(formats.SIDE_GUARD + 1)
-        _refuse_any(rows, too_long & adaptive, f"a bin may take at most {formats.MAX_SAMPLES} samples per axis")
+        too_long = whole[:, 1] - whole[:, 0] + 1 > longest * bins
+        _refuse_any(rows, too_long, f"a bin may span at most {longest} cells{build}")
+        return
+    fixed = np.array([job.boxes.x_samples, job.boxes.y_samples])
+    most = np.minimum(formats.MAX_SAMPLES, formats.MAX_BOX_SAMPLES // bins)
+    rule = f"a bin may take at most {formats.MAX_SAMPLES} samples per axis, and a box {formats.MAX_BOX_SAMPLES}"
+    if (fixed > most).any():
+        raise InputError(f"sampling_ratio and output_size make {(fixed * bins).max()} samples along an axis; {rule}")
+    too_long = boxes.sides > most * bins + 2.0 ** -(formats.SIDE_GUARD + 1)
+    _refuse_any(rows, too_long & (fixed == 0), rule)
 
 
-def encode(rows: Reals, jobs: Sequence[Job], scales: tuple[float, float], exponents: tuple[int, int]) -> BoxList:
+def encode(
+    config: Config, rows: Reals, jobs: Sequence[Job], scales: tuple[float, float], exponents: tuple[int, int]
+) -> BoxList:
     """The boxes of `jobs`, one job per level. `scales` (the largest of any level) and `exponents` are (y, x)."""
     corners = rows[:, 1:].reshape(-1, 2, 2)
     limit = f"a coordinate must be within ±{formats.MAX_COORDINATE}"
@@ -126,5 +135,5 @@ def encode(rows: Reals, jobs: Sequence[Job], scales: tuple[float, float], expone
     scaled = words * factors >> (formats.BOX_FRACTION + formats.SCALE_FRACTION - formats.CORNER_FRACTION)
     cells = scaled / 2**formats.CORNER_FRACTION
     boxes = BoxList(rows[:, 0].astype(np.int64), words, levels, cells, np.arange(len(rows)))
-    _check_bins(rows, boxes, jobs[0])
+    _check_bins(config, rows, boxes, jobs[0])
     return boxes

@@ -1,21 +1,29 @@
 """From a pooling operator's arguments to its windows, down and across."""
 
+import math
 from typing import Any
 
 from alignpool.host import arguments
-from alignpool.host.windows import Windows, bins, ceil_div, phases
+from alignpool.host.planner import longest_window
+from alignpool.host.windows import Windows, bins, ceil_div, most_covered, phases
 from alignpool.spec.config import Config
 from alignpool.spec.errors import InputError
-from alignpool.spec.formats import MAX_WINDOW
+from alignpool.spec.formats import MAX_LONG_WINDOW
 
 MAX_DILATION = 16
-MAX_PADDING = MAX_WINDOW * MAX_DILATION
+MAX_PADDING = MAX_LONG_WINDOW * MAX_DILATION
 MAX_ADAPTIVE_OUTPUTS = 4096  # as far as a descriptor's fractions put every bin's edges on the right cells
 AXES = ("rows", "columns")
 
 
-def longest_window(config: Config, average: bool) -> int:
-    return min(MAX_WINDOW, config.max_size, config.max_count if average else MAX_WINDOW)
+def check_length(name: str, windows: list[Windows], config: Config, average: bool, count_padding: bool) -> None:
+    """Refuse windows that cover too many cells. `name` is the argument that set their length."""
+    longest = longest_window(config, average)
+    for axis, each in zip(AXES, windows, strict=True):
+        cells = max(most_covered(phase.windows, count_padding) for phase in phases(each))
+        if cells > longest:
+            build = "" if config.long_windows else " in this build, which lacks long_windows"
+            raise InputError(f"{name} makes windows of {cells} {axis}; the limit is {longest}{build}")
 
 
 def _padding(padding: Any, axis: int, size: int, span: int, stride: int) -> tuple[int, int]:
@@ -33,11 +41,17 @@ def _padding(padding: Any, axis: int, size: int, span: int, stride: int) -> tupl
 
 
 def sliding(
-    sizes: tuple[int, ...], kernel: Any, stride: Any, padding: Any, dilation: Any, ceil_mode: object, longest: int
+    sizes: tuple[int, ...],
+    kernel: Any,
+    stride: Any,
+    padding: Any,
+    dilation: Any,
+    ceil_mode: object,
+    count_padding: bool,
 ) -> list[Windows]:
     """The windows of `max_pool` and `avg_pool`, with PyTorch's output shapes."""
-    kernels = arguments.pair(arguments.integer, "kernel", kernel, 1, longest)
-    strides = kernels if stride is None else arguments.pair(arguments.integer, "stride", stride, 1, MAX_WINDOW)
+    kernels = arguments.pair(arguments.integer, "kernel", kernel, 1, math.inf)
+    strides = kernels if stride is None else arguments.pair(arguments.integer, "stride", stride, 1, math.inf)
     dilations = arguments.pair(arguments.integer, "dilation", dilation, 1, MAX_DILATION)
     ceil = arguments.flag("ceil_mode", ceil_mode)
     both = []
@@ -58,7 +72,7 @@ def sliding(
             stride=step,
             origin=-before,
             dilation=spacing if cells > 1 else 1,
-            padding_after=after,
+            padding_after=after if count_padding else 0,
         )
         for _, _, phase in phases(windows):
             if not phase.size or phase.last(0) < 0 or phase.first(phase.outputs - 1) >= phase.size:
@@ -70,21 +84,11 @@ def sliding(
     return both
 
 
-def adaptive(sizes: tuple[int, ...], output_size: Any, longest: int) -> list[Windows]:
-    """The bins of the adaptive pools."""
-    outputs = arguments.pair(arguments.integer, "output_size", output_size, 1, MAX_ADAPTIVE_OUTPUTS)
-    both = [bins(size, count) for size, count in zip(sizes, outputs, strict=True)]
-    for name, windows in zip(AXES, both, strict=True):
-        if windows.cells > longest:
-            raise InputError(
-                f"output_size is {output_size!r}, which makes bins of {windows.cells} {name}; the limit is {longest}"
-            )
-    return both
+def _bin_count(name: str, value: object, low: float, high: float) -> int | None:
+    return None if value is None else arguments.integer(name, value, low, high)
 
 
-def flat_shape(size: int, config: Config) -> tuple[int, int, int, int]:
-    """A map of full words, one strip wide, that holds `size` bytes with little to spare."""
-    tile = min(config.max_tile, ceil_div(size, config.lanes))
-    pixels = ceil_div(size, tile * config.lanes)
-    rows = ceil_div(pixels, min(config.line_words // tile, config.max_size))
-    return 1, rows, ceil_div(pixels, rows), tile * config.lanes
+def adaptive(sizes: tuple[int, ...], output_size: object) -> list[Windows]:
+    """The bins of the adaptive pools. An axis whose size is None keeps its cells."""
+    outputs = arguments.pair(_bin_count, "output_size", output_size, 1, MAX_ADAPTIVE_OUTPUTS)
+    return [bins(size, count or size) for size, count in zip(sizes, outputs, strict=True)]

@@ -18,6 +18,7 @@ from alignpool.spec.errors import InputError
 
 MIN_SPATIAL_SCALE, MAX_SPATIAL_SCALE = 2**-8, 4096
 MAX_CANONICAL_LEVEL = 32
+MAX_SHORT_BINS = 64  # of a box, per axis: a build without long windows may be one that takes no more
 _INPUT_DEFAULTS = {"input_scale": None, "input_zero_point": 0}
 
 
@@ -51,6 +52,8 @@ def level(
     if max(height, width) > config.max_size:
         raise InputError(f"input is {height} × {width}; the limit for boxes is {config.max_size} each way")
     rows, columns = arguments.pair(arguments.integer, "output_size", output_size, 1, formats.MAX_BINS)
+    if max(rows, columns) > MAX_SHORT_BINS and not config.long_windows:
+        arguments.refuse("output_size", output_size, f"at most {MAX_SHORT_BINS} in a build that lacks long_windows")
     job = numerics.template(config, input.dtype, kind, average, "half_away", common)
     return Level(
         replace(job, y=Axis(size=height, outputs=rows), x=Axis(size=width, outputs=columns)),
@@ -102,7 +105,7 @@ def canonical_cells(canonical_size: object, canonical_level: object) -> float:
 
 
 def with_boxes(
-    levels: Sequence[Level], boxes: object, fields: Boxes, canonical: float | None = None
+    config: Config, levels: Sequence[Level], boxes: object, fields: Boxes, canonical: float | None = None
 ) -> tuple[list[Level], box_lists.BoxList]:
     """The levels that can take a box, finest first and with their box fields set, and the encoded boxes."""
     by_density = {level.scale[0] * level.scale[1]: level for level in reversed(levels)}  # of equals, the first stays
@@ -126,4 +129,4 @@ def with_boxes(
         )
         ready.append(replace(level, job=replace(level.job, boxes=own)))
     rows = box_lists.table(boxes, len(levels[0].pixels))
-    return ready, box_lists.encode(rows, [level.job for level in ready], largest, exponents)
+    return ready, box_lists.encode(config, rows, [level.job for level in ready], largest, exponents)

@@ -1,45 +1,77 @@
-"""A long maximum as a chain of short ones: 9 × 9 is 5 × 5 twice, and 5 × 5 slides without reading a pixel again."""
+"""A maximum as a chain of cheaper ones: 9 × 9 is 5 × 5 twice, and 5 × 5 slides without reading a pixel again.
 
+An average cannot be chained, because each pass would round.
+"""
+
+import math
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
+from alignpool.host import estimate, plans
+from alignpool.host.layout import dense, stored, whole_words
+from alignpool.host.views import View
 from alignpool.host.windows import Windows, identity
+from alignpool.spec.config import Config
+from alignpool.spec.descriptor import Job
+from alignpool.spec.formats import MAX_LONG_WINDOW
 
-JOB_CYCLES = 100
+WIDE_PIXEL_KERNEL = 3  # a wide pixel is read again for each cell across, and threes make a long window in the fewest
+LEAST_SHRINKAGE = 4  # of the rows, for a pass down alone: its result is written and read again, so it must be small
 
 Pass = tuple[Windows, Windows]  # down, across
 
 
-def _steps(windows: Windows, taps: int) -> int:
-    separately = windows.outputs * min(windows.cells, windows.size)
-    return max(min(separately, windows.size), windows.outputs) if windows.cells <= taps else separately
+def _is_long(windows: Windows, most: int) -> bool:
+    return windows.overlap and 1 < most < windows.kernel <= MAX_LONG_WINDOW and windows.unit == windows.dilation == 1
 
 
-def estimate_cycles(passes: list[Pass], words: int, taps: int) -> int:
-    """For choosing between plans and for progress; `words` counts a pixel's words in all images together."""
-    return sum(JOB_CYCLES + _steps(rows, taps) * _steps(columns, taps) * words for rows, columns in passes)
-
-
-def _rereads(windows: Windows, taps: int) -> bool:
-    return windows.overlap and windows.kernel > taps > 1 and windows.unit == windows.dilation == 1
-
-
-def _peel(windows: Windows, taps: int) -> tuple[Windows, Windows]:
-    """A pass that slides, and what is left to do on its result."""
-    if not _rereads(windows, taps):
+def _factors(windows: Windows, most: int) -> tuple[Windows, Windows]:
+    """Shorter windows at every cell, and then windows of `most` of those, as far apart as leaves no gap."""
+    if not _is_long(windows, most):
         return windows, identity(windows.outputs)
-    kernel = windows.kernel - taps + 1
-    # The fewest short windows that cover the map and leave none of the remaining windows empty.
-    first = min(0, windows.origin + kernel - 1)
-    last = max(windows.size - taps, windows.first(windows.outputs - 1), first)
-    short = Windows(size=windows.size, outputs=last - first + 1, kernel=taps, origin=first)
-    return short, replace(windows, size=short.outputs, kernel=kernel, origin=windows.origin - first)
+    spacing = windows.kernel // most
+    reach = (most - 1) * spacing
+    kernel, last_start = windows.kernel - reach, windows.first(windows.outputs - 1)
+    # The fewest short windows that cover the map and leave none of the long ones empty.
+    first = min(1 - spacing, windows.origin + reach)
+    last = max(windows.size - kernel + spacing - 1, last_start, first + spacing - 1)
+    first, last = max(first, windows.origin), min(last, last_start + reach)
+    short = Windows(size=windows.size, outputs=last - first + 1, kernel=kernel, origin=first)
+    return short, replace(windows, size=short.outputs, kernel=most, dilation=spacing, origin=windows.origin - first)
 
 
-def max_passes(rows: Windows, columns: Windows, words: int, taps: int) -> list[Pass]:
-    """The cheapest chain of passes that gives the maximum over these windows."""
-    plans, done = [[(rows, columns)]], []
-    while _rereads(rows, taps) or _rereads(columns, taps):
-        (short_rows, rows), (short_columns, columns) = _peel(rows, taps), _peel(columns, taps)
-        done.append((short_rows, short_columns))
-        plans.append([*done, (rows, columns)])
-    return min(plans, key=lambda plan: estimate_cycles(plan, words, taps))
+def _chains(view: View, config: Config) -> Iterator[list[Pass]]:
+    yield [(view.rows, view.columns)]
+    if view.job.average:
+        return
+    for most_across in dict.fromkeys([config.taps, min(config.taps, WIDE_PIXEL_KERNEL)]):
+        rows, columns = view.rows, view.columns
+        later: list[Pass] = []
+        while _is_long(rows, config.taps) or _is_long(columns, most_across):
+            (rows, last_rows), (columns, last_columns) = _factors(rows, config.taps), _factors(columns, most_across)
+            later = [(last_rows, last_columns), *later]
+            yield [(rows, columns), *later]
+    if view.rows.outputs * LEAST_SHRINKAGE <= view.rows.size:
+        yield [(view.rows, identity(view.columns.size)), (identity(view.rows.outputs), view.columns)]
+
+
+def _chain(view: View, passes: list[Pass], scratch: int, config: Config) -> plans.Plan | None:
+    shapes = [stored((view.items, y.outputs, x.outputs, view.channels), config) for y, x in passes[:-1]]
+    # The results between the passes go to and fro between two buffers.
+    sizes = [whole_words(max(map(math.prod, shapes[parity::2]), default=0), config) for parity in (0, 1)]
+    between = [dense(scratch + index % 2 * sizes[0], shape) for index, shape in enumerate(shapes)]
+    plain = Job(unsigned=True, high=0xFF) if view.job.unsigned else Job(low=0x80, high=0x7F)
+    jobs, tensors = [*[plain] * len(between), view.job], pairwise([view.source, *between, view.target])
+    plan = plans.joined(
+        plans.one_pass(View(job, source, target, view.items, view.channels, rows, columns), config)
+        for job, (source, target), (rows, columns) in zip(jobs, tensors, passes, strict=True)
+    )
+    return plan._replace(scratch_bytes=sum(sizes)) if plan else None
+
+
+def plan(view: View, scratch: int, scratch_bytes: int, config: Config) -> plans.Plan | None:
+    """The cheapest way to the view's result. The results between passes may use the memory at `scratch`."""
+    chains = (_chain(view, passes, scratch, config) for passes in _chains(view, config))
+    fitting = (chain for chain in chains if chain and chain.scratch_bytes <= scratch_bytes)
+    return plans.cheapest(fitting, estimate.floor(view, config))

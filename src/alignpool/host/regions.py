@@ -7,11 +7,13 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from alignpool.host import planner
+from alignpool.host import planner, tiling
 from alignpool.host.boxes import BoxList, Reals
+from alignpool.host.layout import Shape, half_of_channels, stored
 from alignpool.host.levels import Level
 from alignpool.host.progress import Advance, progress
-from alignpool.host.session import CHAIN_CYCLES, Session, Shape
+from alignpool.host.session import CHAIN_CYCLES, Session
+from alignpool.host.windows import ceil_div
 from alignpool.spec.backend import Bytes
 from alignpool.spec.descriptor import Job, Kind, Tensor
 from alignpool.spec.errors import InputError
@@ -20,6 +22,7 @@ MAX_IMAGES = (1 << 16) - 1
 BOX_BYTES = 20
 BOX_CYCLES = 200
 RESULT_SHARE = 8  # maps leave 1 / this of the memory to results, so that a chain is more than a box or two
+CACHED_CHAIN_CYCLES = 1 << 28  # well short of where the counters wrap
 MARGIN = 2  # cells beyond a box's corners that rounding, the least size or interpolation can reach
 
 
@@ -34,7 +37,7 @@ class Head:
 
     @property
     def words(self) -> int:
-        return self.session.words(self.target.shape[3])
+        return ceil_div(self.target.shape[3], self.session.config.lanes)
 
     @property
     def images(self) -> int:
@@ -69,7 +72,8 @@ class Head:
 
     def fits(self) -> bool:
         enough = min(max(self.boxes_within(self.session.capacity // RESULT_SHARE), 1), len(self.boxes), 64)
-        pixels_fit = self.session.takes_pixels(self.target.shape[3], self.words)
+        config = self.session.config
+        pixels_fit = self.target.shape[3] < 1 << config.channel_bits and self.words < 1 << config.pixel_stride_bits
         return self.images <= MAX_IMAGES and pixels_fit and self.most_boxes >= enough
 
     def by_levels(self) -> list["Head"]:
@@ -87,7 +91,7 @@ class Head:
         return parts
 
     def by_channels(self) -> list["Head"]:
-        (level,), middle = self.levels, self.words // 2 * self.session.config.lanes
+        (level,), middle = self.levels, half_of_channels(self.target.shape[3], self.session.config)
         return [
             replace(self, levels=[replace(level, pixels=level.pixels[..., half])], target=self.target[..., half])
             for half in (slice(middle), slice(middle, None))
@@ -116,14 +120,14 @@ class Head:
             return self.by_images()
         if (cropped := self.cropped()).levels[0].pixels.shape != self.levels[0].pixels.shape:
             return [cropped]
-        if self.words > 1:
+        if half_of_channels(self.target.shape[3], self.session.config):
             return self.by_channels()
         if len(self.boxes) > 1:
             return self.by_position()
         _, rows, columns, _ = self.levels[0].pixels.shape
         raise InputError(
             f"boxes[{self.boxes.places[0]}] reaches {rows} × {columns} cells, which with its result do not fit the "
-            f"device's memory even one word of channels at a time; the limit is {self.session.capacity} bytes"
+            f"device's memory even a few channels at a time; the limit is {self.session.capacity} bytes"
         )
 
     def parts(self) -> Iterator["Head"]:
@@ -138,13 +142,12 @@ class Head:
     def _resident_job(self, level: Level, boxes_address: int, target: Tensor) -> Job:
         """Upload a level's map. Its job's source address is where the map's first pixel would be."""
         tensor = self.session.reserve(level.pixels.shape)
-        self.session.upload(tensor, level.pixels)
-        source = planner.view(tensor, range(-level.top, 0), range(-level.left, 0), self.session.config)
+        self.session.upload(tensor.address, level.pixels, stored(level.pixels.shape, self.session.config))
+        source = planner.part_of(tensor, range(-level.top, 0), range(-level.left, 0), self.session.config)
         indexed = self.images > 1
         boxes = replace(level.job.boxes, address=boxes_address, indexed=indexed, images=self.images)
         boxes = replace(boxes, stride=BOX_BYTES if indexed else BOX_BYTES - 4)
-        job = replace(level.job, channels=self.target.shape[3], source=source, target=target, boxes=boxes)
-        return planner.tiled(job, self.session.config)
+        return replace(level.job, channels=self.target.shape[3], source=source, target=target, boxes=boxes)
 
     def _box_bytes(self, boxes: BoxList) -> Bytes:
         words: NDArray[np.int64] = boxes.words.reshape(-1, 4)
@@ -152,20 +155,34 @@ class Head:
             words = np.column_stack([boxes.images, words])
         return words.astype("<i4").reshape(-1).view(np.uint8)
 
+    def _run_chain(self, jobs: list[Job], boxes: BoxList, cycles: float, advance: Advance) -> None:
+        session, shape = self.session, self.result_shape(len(boxes))
+        jobs = [tiling.for_boxes(replace(job, items=len(boxes)), session.config) for job in jobs]
+        regions, shown = len(boxes) * ceil_div(self.words, jobs[0].tile), 0.0
+
+        def watcher(begun: int) -> None:
+            nonlocal shown
+            done = cycles * min(begun / regions, 1)
+            advance(max(done - shown, 0))
+            shown = max(done, shown)
+
+        session.backend.write(jobs[0].boxes.address, self._box_bytes(boxes))
+        session.run(jobs, watcher if jobs[0].boxes.cached else None)
+        self.target[boxes.places] = session.download(jobs[0].target.address, shape, stored(shape, session.config))
+        watcher(regions)
+
     def run(self, advance: Advance) -> None:
         session, most = self.session, self.most_boxes
         session.release()
         boxes_address, target = session.allocate(most * BOX_BYTES), session.reserve(self.result_shape(most))
         jobs = [self._resident_job(level, boxes_address, target) for level in self.levels]
+        # Boxes share pixels only within a job, so a build with a cache gets them all at once.
+        longest = CACHED_CHAIN_CYCLES if session.config.pixel_cache_bytes else CHAIN_CYCLES
         spent = np.concatenate([[0], self.cycles().cumsum()])
         start = 0
         while start < len(self.boxes):
-            stop = min(int(spent.searchsorted(spent[start] + CHAIN_CYCLES)), start + most, len(self.boxes))
-            boxes = self.boxes[start:stop]
-            session.backend.write(boxes_address, self._box_bytes(boxes))
-            session.run([replace(job, items=len(boxes)) for job in jobs])
-            self.target[boxes.places] = session.download(target, self.result_shape(len(boxes)))
-            advance(spent[stop] - spent[start])
+            stop = min(int(spent.searchsorted(spent[start] + longest)), start + most, len(self.boxes))
+            self._run_chain(jobs, self.boxes[start:stop], spent[stop] - spent[start], advance)
             start = stop
 
 

@@ -1,7 +1,8 @@
 """What a host needs of anything that runs descriptors: the golden model, the simulator or a board."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,3 +42,11 @@ class Backend(Protocol):
 
     def close(self) -> None:
         """Release what the backend holds."""
+
+
+@runtime_checkable
+class Watchable(Protocol):
+    """A backend that can tell how far a running chain has come. Others show progress only between chains."""
+
+    def watch(self, watcher: Callable[[int], None] | None) -> None:
+        """From now on, `run` calls `watcher` with the PROGRESS register every so often."""
