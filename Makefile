@@ -86,7 +86,7 @@ $(VENV)/.dev: pyproject.toml | $(BIN)/pip
 	@touch $@
 
 $(TORCH_VENV)/.torch: pyproject.toml | $(TORCH_VENV)/bin/pip
-	$(TORCH_VENV)/bin/pip install -q -e ".[dev,torch]" timm scikit-image
+	$(TORCH_VENV)/bin/pip install -q -e ".[dev,torch]" onnxscript timm scikit-image
 	@touch $@
 
 .PRECIOUS: %/bin/pip

@@ -1,4 +1,4 @@
-"""Export ResNet-18 or Mask R-CNN to ONNX, quantise it, and ask `alignpool model` about it. Needs torch and timm."""
+"""Export a network to ONNX, quantise it, and ask `alignpool model` about it. Needs torch, onnxscript and timm."""
 
 import argparse
 import sys
@@ -12,6 +12,7 @@ from onnxruntime import quantization
 
 from alignpool import cli
 
+SMALL = {"segmenter": networks.Segmenter, "neck": networks.Neck}
 FORMATS = {"qdq": quantization.QuantFormat.QDQ, "qoperator": quantization.QuantFormat.QOperator}
 TYPES = {"int8": quantization.QuantType.QInt8, "uint8": quantization.QuantType.QUInt8}
 
@@ -26,23 +27,16 @@ class Calibration(quantization.CalibrationDataReader):
 
 def export(network, folder):
     """Write float.onnx, with a free image size for Mask R-CNN, and an input for it, image.npy."""
-    if network == "resnet18":
-        model, photos = networks.resnet18()
-        image = example = photos[:1]
-        free = {}
-    else:
+    options = {"verbose": False}
+    if network == "mask_rcnn":  # only the TorchScript exporter takes its control flow
         model, image = networks.mask_rcnn()
-        example, free = [image], {"image": {1: "height", 2: "width"}}
+        example = [image]
+        options = {"dynamo": False, "opset_version": 17, "dynamic_axes": {"image": {1: "height", 2: "width"}}}
+    else:
+        model, photos = networks.resnet18() if network == "resnet18" else networks.on_a_photo(SMALL[network])
+        image = example = photos[:1]
     np.save(folder / "image.npy", image.numpy())
-    torch.onnx.export(
-        model,
-        (example,),
-        folder / "float.onnx",
-        input_names=["image"],
-        dynamic_axes=free,
-        opset_version=17,
-        dynamo=False,
-    )
+    torch.onnx.export(model, (example,), folder / "float.onnx", input_names=["image"], **options)
 
 
 def quantise(folder, form, dtype):
@@ -59,7 +53,7 @@ def quantise(folder, form, dtype):
 
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("network", choices=["resnet18", "mask_rcnn"])
+    parser.add_argument("network", choices=["resnet18", "mask_rcnn", *SMALL])
     parser.add_argument("--format", choices=FORMATS, default="qdq")
     parser.add_argument("--type", choices=TYPES, default="int8")
     args = parser.parse_args(argv)

@@ -55,6 +55,24 @@ class Builder:
         constant = self.tensor("axes", [len(axes)], "int32", data=axes)
         return self.operator(name, [x, constant], y, schema.ReducerOptionsT(keepDims=keep))
 
+    def resize(self, name, x, y, size, corners=False, centres=False):
+        kind = schema.ResizeBilinearOptionsT if name == "RESIZE_BILINEAR" else schema.ResizeNearestNeighborOptionsT
+        constant = self.tensor("size", [2], "int32", data=size)
+        return self.operator(name, [x, constant], y, kind(alignCorners=corners, halfPixelCenters=centres))
+
+    def convolve(self, name, x, channels, codes):
+        """A 3 × 3 convolution with random weights. `codes` is the result's type, scale and zero point."""
+        source, middle = self.graph.tensors[x], 128 * (codes[0] == "uint8")
+        weights = np.random.default_rng(0).integers(-127, 128, (channels, 3, 3, source.shape[3])) + middle
+        step = 3 / source.shape[3] / 128
+        operands = [
+            x,
+            self.tensor(f"{name}/weights", weights.shape, codes[0], step, middle, weights),
+            self.tensor(f"{name}/bias", [channels], "int32", step * source.quantization.scale[0], data=[0] * channels),
+        ]
+        y = self.tensor(name, [*source.shape[:3], channels], *codes)
+        return self.operator("CONV_2D", operands, y, schema.Conv2DOptionsT(strideH=1, strideW=1))
+
     def save(self, path):
         builder = flatbuffers.Builder()
         builder.Finish(self.model.Pack(builder), file_identifier=b"TFL3")
@@ -66,28 +84,42 @@ def classifier(dtype):
     """A convolution with random weights, a max pool, an average pool and a global mean."""
     middle = 128 * (dtype == "uint8")
     net = Builder()
-    x = net.tensor("image", [1, 64, 64, 3], dtype, 1 / 128, middle)
-    weights = np.random.default_rng(0).integers(-127, 128, (16, 3, 3, 3)) + middle
-    operands = [
-        x,
-        net.tensor("weights", weights.shape, dtype, 1 / 128, middle, weights),
-        net.tensor("bias", [16], "int32", 1 / 128**2, data=np.zeros(16)),
-    ]
     codes = dtype, 0.05, middle - 20
-    options = schema.Conv2DOptionsT(strideH=1, strideW=1)
-    x = net.operator("CONV_2D", operands, net.tensor("conv", [1, 64, 64, 16], *codes), options)
+    x = net.convolve("conv", net.tensor("image", [1, 64, 64, 3], dtype, 1 / 128, middle), 16, codes)
     x = net.pool("MAX_POOL_2D", x, net.tensor("stem", [1, 32, 32, 16], *codes), (3, 3), (2, 2), "SAME", "RELU6")
     x = net.pool("AVERAGE_POOL_2D", x, net.tensor("transition", [1, 16, 16, 16], *codes), (2, 2), (2, 2))
     net.reduce("MEAN", x, net.tensor("head", [1, 16], dtype, 0.02, middle - 128), [1, 2])
     return net
 
 
+def unet(dtype):
+    """Two max pools down, and two resizes up, each joined by the map of its size."""
+    middle = 128 * (dtype == "uint8")
+    net, codes, skipped = Builder(), (dtype, 0.05, middle - 20), []
+    x = net.tensor("image", [1, 48, 48, 3], dtype, 1 / 128, middle)
+    for side, channels in [(24, 6), (12, 12)]:
+        skipped.append(net.convolve(f"encode_{side}", x, channels, codes))
+        y = net.tensor(f"down_{side}", [1, side, side, channels], *codes)
+        x = net.pool("MAX_POOL_2D", skipped[-1], y, (2, 2), (2, 2))
+    for side, channels, resize in [(24, 12, "RESIZE_NEAREST_NEIGHBOR"), (48, 6, "RESIZE_BILINEAR")]:
+        y = net.tensor(f"up_{side}", [1, side, side, channels], *codes)
+        x = net.resize(resize, x, y, (side, side), centres=True)
+        y = net.tensor(f"join_{side}", [1, side, side, 2 * channels], *codes)
+        x = net.operator("CONCATENATION", [x, skipped.pop()], y, schema.ConcatenationOptionsT(axis=3))
+        x = net.convolve(f"decode_{side}", x, channels // 2, codes)
+    return net
+
+
+NETWORKS = {"classifier": classifier, "unet": unet}
+
+
 def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("network", choices=NETWORKS, nargs="?", default="classifier")
     parser.add_argument("--type", choices=["int8", "uint8"], default="int8")
     args = parser.parse_args(argv)
     with tempfile.TemporaryDirectory() as folder:
-        model = classifier(args.type).save(Path(folder, "classifier.tflite"))
+        model = NETWORKS[args.network](args.type).save(Path(folder, "model.tflite"))
         return cli.main(["model", str(model), "--input", str(PHOTO)])
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from alignpool import cli
+from tests.model.graphs import noise
 
 
 @pytest.fixture
@@ -40,5 +41,20 @@ def refusal(command):
         status, out, err = command(*arguments)
         assert (status, out, err.count("\n")) == (1, "", 1)
         return err
+
+    return run
+
+
+@pytest.fixture
+def checked(report, tmp_path):
+    """The one layer of an ONNX graph, run on noise. It must come out the same without the run, but for the check."""
+
+    def run(net, shape, dtype, **options):
+        path = net.save(tmp_path, **options)
+        [layer], [unrun] = report(path, x=noise(shape, dtype))["layers"], report(path)["layers"]
+        assert layer["error"] <= layer["bound"]
+        assert layer["runtime_error"] is None
+        assert unrun == layer | {"error": None}
+        return layer
 
     return run

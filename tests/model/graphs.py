@@ -52,7 +52,9 @@ class Graph:
         return helper.make_graph(self.nodes, "graph", self.inputs, list(map(value, outputs)), self.constants)
 
     def model(self, *outputs, opset=19):
-        opsets = [helper.make_opsetid(*pair) for pair in [("", opset), ("com.microsoft", 1), ("custom", 1)]]
+        opsets = [
+            helper.make_opsetid(*pair) for pair in [("", opset), ("com.microsoft", 1), ("custom", 1), ("mmcv", 1)]
+        ]
         return helper.make_model(self.proto(*outputs), opset_imports=opsets, ir_version=9)
 
     def save(self, folder, *outputs, opset=19, **options):

@@ -7,11 +7,12 @@ import sys
 import numpy as np
 import pytest
 from examples import report_tflite
+from onnx.reference import ReferenceEvaluator
 
 import alignpool
 from alignpool.model import loading, survey
+from alignpool.model.judge import Judge
 from alignpool.model.operations import Window
-from alignpool.model.verdicts import Judge
 from tests.model import graphs
 from tests.model.graphs import Graph, noise
 
@@ -33,6 +34,8 @@ def test_cycles_are_the_rtl_s(report, three_pools):
         for side in (2, 7, 2):
             device.max_pool(noise(SHAPE, "int8"), side, 1, layout="NCHW")
             expected.append(device.stats.cycles)
+    assert found["layers"][2]["bytes_read"] == device.stats.bytes_read
+    assert found["layers"][2]["bytes_written"] == device.stats.bytes_written
     assert [layer["cycles"] for layer in found["layers"]] == expected
     assert found["cycles"] == sum(expected) > 0
     assert found["milliseconds"] == pytest.approx(sum(expected) / 75e3)
@@ -51,8 +54,8 @@ def test_a_shape_must_agree_with_the_input(refusal, three_pools, tmp_path):
 def test_a_repeated_layer_is_simulated_once(three_pools, monkeypatch):
     with alignpool.open("sim") as device:
         calls, max_pool = [], device.max_pool
-        monkeypatch.setattr(device, "max_pool", lambda *a, **k: calls.append(a[1]) or max_pool(*a, **k))
-        first, _, last = map(Judge(device).judge, survey.survey(three_pools).layers)
+        monkeypatch.setattr(device, "max_pool", lambda *a, **k: calls.append(k["kernel"]) or max_pool(*a, **k))
+        first, _, last = map(Judge(device, "", {}).judge, survey.survey(three_pools).layers)
     assert calls == [(2, 2), (7, 7)]
     assert first.cycles == last.cycles > 0
 
@@ -71,9 +74,80 @@ def test_the_total_says_what_it_leaves_out(command, tmp_path):
     assert "Layer 2: unsupported: the block has no LpPool." in out
 
 
+def test_every_spatial_layer_is_listed_with_its_bytes(report, tmp_path):
+    net = Graph()
+    x = net.add("MaxPool", net.input(SHAPE), kernel_shape=[2, 2], strides=[2, 2])
+    x = net.add("Resize", x, "", np.float32([1, 1, 2, 2]))
+    x = net.add("DepthToSpace", net.add("Resize", x, "", np.float32([1, 1, 2, 1]), mode="cubic"), blocksize=2)
+    net.add("GridSample", x, np.zeros((1, 3, 3, 2), np.float32))
+    path = net.save(tmp_path)
+    for found in report(path), report(path, x=noise(SHAPE, "float32")):
+        rows = [
+            (layer["operator"], bool(layer["call"]), layer["bytes_read"], layer["bytes_written"])
+            for layer in found["layers"]
+        ]
+        assert rows == [
+            ("MaxPool", True, 1152, 288),
+            ("Resize", True, 288, 1152),
+            ("Resize", False, 4 * 1152, 4 * 2304),
+            ("DepthToSpace", False, 4 * 2304, 4 * 2304),
+            ("GridSample", False, 4 * 2304, 4 * 18),
+        ]
+
+
+def test_a_layer_s_call_gives_its_result(report, tmp_path):
+    net, x, codes = Graph(), noise(SHAPE, "int8"), ("int8", 0.05, -7)
+    y = net.qdq("MaxPool", net.input(SHAPE, "int8"), codes, codes, kernel_shape=[3, 2], pads=[1, 0, 0, 1])
+    [layer] = report(net.save(tmp_path))["layers"]
+    [expected] = ReferenceEvaluator(net.model()).run(None, {"x": x})
+    with alignpool.open("golden") as device:
+        assert np.array_equal(getattr(device, layer["call"]["op"])(x, **layer["call"]["arguments"]), expected)
+    assert (layer["inputs"], layer["output"]) == (["x"], y)
+
+
+def test_a_model_that_cannot_run_still_gets_its_table(command, tmp_path):
+    net = Graph()
+    net.add("Secret", net.add("MaxPool", net.input(SHAPE, "int8"), kernel_shape=[2, 2]), domain="custom")
+    np.save(tmp_path / "x.npy", noise(SHAPE, "int8"))
+    status, out, err = command(net.save(tmp_path), "--input", tmp_path / "x.npy")
+    assert (status, err.count("\n")) == (1, 1)
+    assert "max 2×2" in out
+    assert "no layer is checked" in err
+    assert "Secret" in err
+
+
+def test_an_inverted_box_is_left_out(report, tmp_path):
+    net = Graph()
+    boxes = np.float32([[1, 1, 7.3, 8.1], [5, 2, 4.99, 9], [2.2, 3.1, 9, 6]])
+    net.add("RoiAlign", net.input(SHAPE), boxes, np.int64([0, 0, 0]), output_height=2, sampling_ratio=2)
+    [layer] = report(net.save(tmp_path), x=noise(SHAPE, "float32"))["layers"]
+    assert (layer["verdict"], layer["boxes"], layer["error"] <= 1.1) == ("float in this model", 2, True)
+    assert "1 of 3 boxes for being inverted" in layer["notes"][0]
+
+
+@pytest.mark.parametrize(
+    "attributes", [{"kernel_shape": [2, 2], "dilations": [2, 2]}, {"kernel_shape": [1, 1], "strides": [3, 3]}]
+)
+def test_onnxruntime_s_auto_pad_is_not_the_block_s_fault(report, tmp_path, attributes):
+    net = Graph()
+    net.add("MaxPool", net.input(SHAPE, "int8"), auto_pad="SAME_UPPER", **attributes)
+    [layer] = report(net.save(tmp_path), x=noise(SHAPE, "int8"))["layers"]
+    assert (layer["verdict"], layer["error"], layer["runtime_error"] > 0) == ("exact", 0, True)
+    assert "onnxruntime is" in layer["notes"][0]
+
+
+def test_a_known_fault_of_the_runtime_does_not_excuse_the_block(command, tmp_path, monkeypatch):
+    resize = alignpool.Device.resize
+    monkeypatch.setattr(alignpool.Device, "resize", lambda *a, **k: resize(*a, **k) ^ 1)
+    net = Graph()
+    net.add("Resize", net.input(SHAPE, "int8"), "", np.float32([1, 1, 2, 2]))
+    np.save(tmp_path / "x.npy", noise(SHAPE, "int8"))
+    assert "past the 0 of its verdict" in command(net.save(tmp_path), "--input", tmp_path / "x.npy")[2]
+
+
 def test_a_wrong_result_fails_the_check(command, three_pools, tmp_path, monkeypatch):
-    run = Window.run
-    monkeypatch.setattr(Window, "run", lambda self, *a, **k: run(dataclasses.replace(self, average=True), *a, **k))
+    call = Window.call
+    monkeypatch.setattr(Window, "call", lambda self, shape: call(dataclasses.replace(self, average=True), shape))
     np.save(tmp_path / "x.npy", noise(SHAPE, "int8"))
     status, out, err = command(three_pools, "--input", tmp_path / "x.npy")
     assert (status, out.count(" !"), err.count("\n")) == (1, 3, 1)
@@ -113,7 +187,7 @@ def test_not_a_model(refusal, tmp_path, name, content, cause):
 
 
 def test_a_missing_library_names_its_extra(refusal, three_pools, monkeypatch):
-    monkeypatch.delitem(sys.modules, "alignpool.model.onnx_reader", raising=False)
+    monkeypatch.delitem(sys.modules, "alignpool.model.onnx_files.reader", raising=False)
     monkeypatch.setitem(sys.modules, "onnx", None)
     assert "pip install '.[onnx]'" in refusal(three_pools)
 

@@ -13,20 +13,6 @@ BOXES = np.float32([[1.3, 2.2, 17.1, 13.9], [-3, 4.4, 9.7, 25], [6.1, 6.2, 6.9, 
 IMAGES = np.int64([1, 0, 1])
 
 
-@pytest.fixture
-def checked(report, tmp_path):
-    """The one layer of a graph, run on noise. It must come out the same without the run, but for the check."""
-
-    def run(net, shape, dtype, **options):
-        path = net.save(tmp_path, **options)
-        [layer], [unrun] = report(path, x=noise(shape, dtype))["layers"], report(path)["layers"]
-        assert layer["error"] <= layer["bound"]
-        assert unrun == layer | {"error": None}
-        return layer
-
-    return run
-
-
 @pytest.mark.parametrize("codes", [INT8, UINT8])
 @pytest.mark.parametrize(
     ("operator", "attributes", "verdict", "output"),
@@ -129,6 +115,35 @@ def test_other_reductions_are_not_pools(report, tmp_path):
     assert report(net.save(tmp_path, opset=13))["layers"] == []
 
 
+@pytest.mark.parametrize("shared", [False, True])
+def test_a_mean_beside_a_standard_deviation(checked, shared):
+    net, shape = Graph(), (2, 5, 20)
+    x = net.input(shape)
+    mean = net.add("ReduceMean", x, np.int64([-1]), name="mean", keepdims=int(shared))
+    centred = net.add("Sub", x, mean if shared else net.add("ReduceMean", x, np.int64([2])))
+    variance = net.add("ReduceMean", net.add("Mul", centred, centred), np.int64([2]), keepdims=int(shared))
+    net.add("Concat", mean, net.add("Sqrt", net.add("Mul", variance, np.float32(20 / 19))), axis=1)
+    assert checked(net, shape, "float32")["name"] == "mean"
+
+
+def test_axes_that_pass_through_a_reshape(checked):
+    net = Graph()
+    axes = net.add("Reshape", net.add("Constant", value_ints=[2, 3]), np.int64([-1]))
+    net.qdq("ReduceMean", net.input(SHAPE, "int8"), INT8, FINER, axes)
+    assert checked(net, SHAPE, "int8")["output_shape"] == [2, 6, 1, 1]
+
+
+@pytest.mark.parametrize("opset", [11, 17])
+@pytest.mark.parametrize("aligned", [0, 1])
+def test_mmcv_s_roi_align(checked, opset, aligned):
+    net = Graph()
+    boxes = np.column_stack([IMAGES, BOXES]).astype(np.float32)[:2]
+    geometry = {"output_height": 3, "output_width": 4, "spatial_scale": 0.5, "sampling_ratio": 0, "mode": "avg"}
+    net.qdq("MMCVRoiAlign", net.input(SHAPE, "int8"), INT8, FINER, boxes, domain="mmcv", aligned=aligned, **geometry)
+    layer = checked(net, SHAPE, "int8", opset=opset)
+    assert (layer["verdict"], layer["call"]["arguments"]["aligned"]) == ("within 1 LSB", aligned)
+
+
 @pytest.mark.parametrize(
     ("opset", "attributes", "aligned"),
     [(13, {}, False), (16, {}, True), (16, {"coordinate_transformation_mode": "output_half_pixel"}, False)],
@@ -198,14 +213,18 @@ def test_random_windows(checked, seed):
     [
         (SHAPE, INT8, INT8, "LpPool", [], {"kernel_shape": [2, 2]}, "no LpPool"),
         (SHAPE, INT8, INT8, "RoiAlign", [BOXES, IMAGES], {"mode": "max"}, "weighted corner"),
-        (SHAPE, INT8, INT8, "RoiAlign", [BOXES, IMAGES], {"output_height": 65}, "from 1 to 64"),
-        (SHAPE, INT8, INT8, "MMCVRoiAlign", [], {"domain": "custom"}, "custom operator"),
+        (SHAPE, INT8, INT8, "RoiAlign", [BOXES, IMAGES], {"output_height": 300}, "the output's size is 300"),
+        (SHAPE, INT8, INT8, "RoiAlignRotated", [], {"domain": "custom"}, "custom operator"),
         (SHAPE, INT8, UINT8, "GlobalMaxPool", [], {}, "its output uint8"),
         (SHAPE, ("int16", 1, 0), INT8, "GlobalMaxPool", [], {}, "codes are int16"),
         (SHAPE, ("int8", [1, 2, 3, 4, 5, 6], [0] * 6), INT8, "GlobalMaxPool", [], {}, "per channel"),
         ((1, 2, 4, 4, 4), INT8, INT8, "MaxPool", [], {"kernel_shape": [2, 2, 2]}, "over 3 axes"),
         ((1, 2, 4, 4, 4), INT8, INT8, "GlobalMaxPool", [], {}, "over 3 axes"),
-        ((1, 2, 300, 4), INT8, INT8, "GlobalAveragePool", [], {}, "the limit is 256"),
+        ((1, 1, 5000, 2), INT8, INT8, "GlobalAveragePool", [], {}, "the output's size makes windows of 5000 rows"),
+        (SHAPE, INT8, INT8, "MaxPool", [], {"kernel_shape": [2, 2], "dilations": [1, 17]}, "dilations is 17"),
+        (SHAPE, INT8, ("int8", 1e-6, 0), "GlobalMaxPool", [], {}, "the input's scale / the output's scale is"),
+        (SHAPE, ("int8", np.inf, 0), INT8, "GlobalMaxPool", [], {}, "its input's scale is inf"),
+        (SHAPE, INT8, INT8, "ReduceSum", [np.int64([2, 3])], {}, "no ReduceSum"),
         ((9999, 9999, 99, 99), INT8, INT8, "GlobalAveragePool", [], {}, "too large to simulate"),
     ],
 )
@@ -236,12 +255,13 @@ def test_local_function(report, tmp_path):
 
 
 @pytest.mark.parametrize("threshold", [0, 1024])
-def test_weights_in_a_side_file(checked, command, refusal, tmp_path, threshold):
+def test_weights_in_a_side_file(checked, command, tmp_path, threshold):
     net = Graph()
     x = net.quantise(net.add("Conv", net.input(SHAPE), noise((32, 6, 3, 3), "float32")), INT8)
     net.qdq("GlobalAveragePool", x, INT8, FINER)
     layer = checked(net, SHAPE, "float32", save_as_external_data=True, location="side.data", size_threshold=threshold)
     assert layer["input_shape"] == [2, 32, 7, 9]
     (tmp_path / "side.data").unlink()
-    assert "side.data" in refusal(tmp_path / "model.onnx", "--input", tmp_path / "input.npz")
+    status, _, err = command(tmp_path / "model.onnx", "--input", tmp_path / "input.npz")
+    assert (status, "side.data" in err) == (1, True)
     assert command(tmp_path / "model.onnx")[0] == (threshold == 0)  # a listing needs the scales, but no weights

@@ -9,6 +9,7 @@ from ai_edge_litert import schema_py_generated as schema
 from examples import report_tflite
 from examples.report_tflite import Builder
 
+from alignpool.data import PHOTO
 from tests.model.graphs import noise
 
 SHAPE = (2, 9, 11, 6)
@@ -26,9 +27,10 @@ def pool(operator, source, target, *window):
 
 @pytest.fixture
 def checked(report, tmp_path):
-    def run(net, dtype, shape=SHAPE):
+    def run(net, dtype, shape=SHAPE, runtime_is_wrong=False):
         [layer] = report(net.save(tmp_path / "model.tflite"), x=noise(shape, dtype))["layers"]
         assert layer["error"] <= layer["bound"]
+        assert (layer["runtime_error"] is not None) == runtime_is_wrong
         return layer
 
     return run
@@ -107,6 +109,68 @@ def test_unsupported(report, tmp_path, operator, dtype, activation, reason):
     [layer] = report(net.save(tmp_path / "model.tflite"))["layers"]
     assert layer["verdict"] == "unsupported"
     assert reason in layer["reason"]
+
+
+def resize(operator, dtype, shape, size, **options):
+    net = Builder()
+    net.resize(operator, net.tensor("x", shape, *codes(dtype)), net.tensor("y", [1], *codes(dtype)), size, **options)
+    return net
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+@pytest.mark.parametrize("options", [{}, {"corners": True}, {"centres": True}])
+@pytest.mark.parametrize(
+    ("operator", "verdict"), [("RESIZE_NEAREST_NEIGHBOR", "exact"), ("RESIZE_BILINEAR", "within 1 LSB")]
+)
+def test_resizes(checked, dtype, options, operator, verdict):
+    shape, size = ((2, 5, 9, 6), (17, 5)) if "corners" in options else ((2, 5, 8, 6), (20, 4))
+    layer = checked(resize(operator, dtype, shape, size, **options), dtype, shape)
+    assert (layer["verdict"], layer["output_shape"]) == (verdict, [2, *size, 6])
+
+
+def test_litert_s_coarse_step_is_not_the_block_s_fault(checked):
+    shape = (1, 2, 80, 4)
+    layer = checked(resize("RESIZE_BILINEAR", "int8", shape, (2, 240), centres=True), "int8", shape, True)
+    assert layer["runtime_error"] > 10
+    assert "only 10 fraction bits" in layer["notes"][0]
+
+
+@pytest.mark.parametrize(
+    ("operator", "zero_point", "filling", "folded"),
+    [
+        ("MAX_POOL_2D", -128, None, True),
+        ("MAX_POOL_2D", -20, -128, True),
+        ("MAX_POOL_2D", -20, None, False),
+        ("AVERAGE_POOL_2D", -20, None, True),
+        ("AVERAGE_POOL_2D", -20, 3, False),
+    ],
+)
+def test_a_pad_before_a_pool(checked, operator, zero_point, filling, folded):
+    net, same = Builder(), ("int8", 0.05, zero_point)
+    operands = [net.tensor("x", SHAPE, *same), net.tensor("pads", [4, 2], "int32", data=[0, 0, 1, 1, 0, 1, 0, 0])]
+    operands += [] if filling is None else [net.tensor("filling", [1], *same, data=[filling])]
+    x = net.operator("PAD" if filling is None else "PADV2", operands, net.tensor("padded", [2, 11, 12, 6], *same))
+    net.pool(operator, x, net.tensor("y", [1], *same), (3, 2), (2, 2))
+    layer = checked(net, "int8")
+    assert (layer["verdict"], layer["inputs"]) == ("exact", ["x" if folded else "padded"])
+
+
+def test_an_operator_of_tensorflow_is_listed(report, tmp_path):
+    net = Builder()
+    net.operator("CUSTOM", [net.tensor("x", SHAPE, "float32")], net.tensor("y", [5, 7, 7, 6], "float32"))
+    net.model.operatorCodes[0].customCode = "FlexCropAndResize"
+    [layer] = report(net.save(tmp_path / "model.tflite"))["layers"]
+    assert (layer["reason"], layer["bytes_read"], layer["bytes_written"]) == (
+        "the block has no FlexCropAndResize",
+        4752,
+        5880,
+    )
+
+
+def test_the_u_net(report, tmp_path):
+    found = report(report_tflite.unet("int8").save(tmp_path / "model.tflite"), "--input", PHOTO)
+    assert [layer["verdict"] for layer in found["layers"]] == ["exact"] * 3 + ["within 1 LSB"]
+    assert [layer["error"] for layer in found["layers"]][:3] == [0, 0, 0]
 
 
 def test_subgraph(report, tmp_path):

@@ -2,6 +2,7 @@
 
 import importlib
 import json
+from collections import Counter
 
 import pytest
 import torch
@@ -70,17 +71,31 @@ def test_resnet18_in_onnx(report_onnx, exported, capsys, form, dtype):
 @pytest.mark.parametrize(("form", "dtype"), [("qdq", "int8"), ("qoperator", "uint8")])
 def test_mask_rcnn_in_onnx(report_onnx, exported, capsys, form, dtype):
     model = report_onnx.quantise(exported, form, dtype)
-    checked = layers(capsys, model, "--input", exported / "image.npy")
+    checked = layers(capsys, model, "--input", exported / "image.npy", "--device", "golden")
     assumed = layers(capsys, model, "--shape", "3x512x512", "--boxes", 64, "--boxes", 16, "--device", "golden")
     for found in checked, assumed:
-        assert [layer["verdict"] for layer in found] == ["exact"] * 2 + ["float in this model"] * 8
-        assert [layer["input_shape"][2] for layer in found] == [256, 16, *[128, 64, 32, 16] * 2]
-        assert {layer["dtype"] for layer in found} == {dtype}
-        assert [sum(layer["boxes"] for layer in head) for head in (found[2:6], found[6:])] == [64, 16]
-    assert [layer["error"] for layer in checked[:2]] == [0, 0]
-    busy = [layer for layer in checked[2:] if layer["boxes"]]
-    assert len(busy) >= 6
-    assert all(0.4 < layer["error"] <= 0.6 and layer["cycles"] for layer in busy)
+        verdicts = [layer["verdict"] for layer in found]
+        assert verdicts == ["float in this model", *["exact"] * 5, *["within 1 LSB"] * 2, "float in this model"]
+        assert [layer["boxes"] for layer in found[6:8]] == [64, 16]
+        assert [layer["varies"] for layer in found] == [False] * 8 + [True]
+    assert all(layer["error"] <= layer["bound"] for layer in checked)
+    assert [layer["call"] for layer in checked[:8]] == [layer["call"] for layer in assumed[:8]]
+
+
+@pytest.mark.parametrize(
+    ("exported", "operations"),
+    [
+        ("segmenter", {"max_pool": 1, "avg_pool": 1, "adaptive_avg_pool": 3, "resize": 5}),
+        ("neck", {"max_pool": 3, "resize": 2}),
+    ],
+    indirect=["exported"],
+)
+@pytest.mark.parametrize(("form", "dtype"), [("qdq", "int8"), ("qoperator", "uint8")])
+def test_the_default_exporter_s_networks(report_onnx, exported, operations, capsys, form, dtype):
+    model = report_onnx.quantise(exported, form, dtype)
+    found = layers(capsys, model, "--input", exported / "image.npy", "--device", "golden")
+    assert Counter(layer["call"]["op"] for layer in found) == operations
+    assert all(layer["error"] <= layer["bound"] <= 1 and layer["dtype"] == dtype for layer in found)
 
 
 def test_report_onnx(report_onnx, capsys):

@@ -9,8 +9,9 @@ import numpy as np
 from alignpool import InputError
 from alignpool.host import boxes as box_lists
 from alignpool.model import feeds, loading
-from alignpool.model.layers import Input, Layer, Model, Shape, known, spell
+from alignpool.model.layers import Layer, Model, Shape, Tensor, known, spell
 from alignpool.model.operations import Array, Regions
+from alignpool.model.resizes import Resize
 
 DEFAULT_BOXES = 100
 MAX_BOXES = 100_000
@@ -23,7 +24,7 @@ BoxSource = int | Callable[[Array], object]
 
 
 def input_shapes(
-    inputs: Sequence[Input], given: Mapping[str | None, Shape], notes: list[str]
+    inputs: Sequence[Tensor], given: Mapping[str | None, Shape], notes: list[str]
 ) -> dict[str, Shape | None]:
     """Each input's shape: the one given for its name or for no name, else the model's with a batch of one."""
     if None in given and len(inputs) != 1:
@@ -58,8 +59,20 @@ def _blank_run(model: Model, layers: Sequence[Layer], shapes: Mapping[str, Shape
     notes.append(f"map sizes come from a run on zeros of {', '.join(map(spell, shapes.values()))}")
     for layer, samples in zip(layers, runs, strict=True):
         if samples:
-            shape = samples[0].input.shape
-            layer.shape = (shape[0] or None, *shape[1:])
+            maps, operand, result = samples[0]
+            for tensor, value in zip(layer.maps, maps, strict=True):
+                tensor.shape = (value.shape[0] or None, *value.shape[1:])
+            if not layer.varies and not isinstance(layer.operation, Regions):
+                layer.operand, layer.output.shape = operand, np.asarray(result).shape
+
+
+def _is_unsized(layer: Layer) -> bool:
+    if layer.varies:
+        return False  # zeros would give it a size that means nothing
+    if isinstance(layer.operation, Resize):
+        return not layer.is_sized
+    tensors = layer.maps if layer.operation else [*layer.maps, layer.output]
+    return any(not tensor.shape or not known(tensor.shape[1:]) for tensor in tensors)
 
 
 def fill_shapes(
@@ -71,30 +84,40 @@ def fill_shapes(
 ) -> None:
     """Complete the layers' shapes from those given by name, and the rest from a run on blank input."""
     if stray := given.keys() - {None, *shapes, *(layer.name for layer in layers)}:
-        raise InputError(f"--shape names {stray.pop()}, which is neither an input nor a pooling layer of the model")
+        raise InputError(f"--shape names {stray.pop()}, which is neither an input nor a listed layer of the model")
     for layer in layers:
-        layer.shape = given.get(layer.name, layer.shape)
-    supported = [layer for layer in layers if layer.operation]
-    unsized = [layer for layer in supported if not layer.shape or not known(layer.shape[1:])]
+        if shape := given.get(layer.name):
+            if len(layer.maps) > 1:
+                raise InputError(f"--shape names {layer.name}, which has several maps; give the input's shape instead")
+            layer.maps[0].shape, layer.output.shape = shape, None
+    unsized = [layer for layer in layers if layer.name not in given and _is_unsized(layer)]
     if unsized and all(map(known, shapes.values())):
         _blank_run(model, unsized, shapes, notes)
-    for layer in supported:
-        if layer.shape and layer.shape[0] is None and known(layer.shape[1:]):
-            layer.shape = (1, *layer.shape[1:])
+    for layer in layers:
+        open_batches = [x for x in layer.maps if x.shape and x.shape[0] is None and known(x.shape[1:])]
+        for x in open_batches:
+            x.shape = (1, *(x.shape or ())[1:])
+        if open_batches:
             layer.notes.append("its batch is taken as 1")
 
 
+def _box_count(layer: Layer) -> int | None:
+    """As many boxes as the model fixes."""
+    return (layer.operands[0].shape or (None,))[0]
+
+
 def _heads(layers: Sequence[Layer]) -> list[dict[float, Layer]]:
-    """Layers by spatial scale. Those that follow each other and differ only in that scale are one feature pyramid."""
+    """Layers by their finest scale. Those that follow each other and differ only in that scale are one pyramid."""
     heads: list[dict[float, Layer]] = []
     previous = None
     for layer in layers:
-        if isinstance(layer.operation, Regions) and layer.boxes is None:
-            kind = replace(layer.operation, spatial_scale=1)
-            if kind != previous or layer.operation.spatial_scale in heads[-1] or layer.box_count:
+        if isinstance(layer.operation, Regions) and layer.operand is None:
+            scale, kind = layer.operation.spatial_scales[0], replace(layer.operation, spatial_scales=(1,))
+            alone = layer.operation.canonical or _box_count(layer)
+            if kind != previous or scale in heads[-1] or alone:
                 heads.append({})
-            heads[-1][layer.operation.spatial_scale] = layer
-            previous = None if layer.box_count else kind
+            heads[-1][scale] = layer
+            previous = None if alone else kind
     return heads
 
 
@@ -114,7 +137,7 @@ def _share(head: Mapping[float, Layer], boxes: Array) -> None:
     area = (boxes[:, 3:] - boxes[:, 1:3]).prod(1) * (1 + 1e-6)  # torchvision, too, leans upward on a threshold
     levels = np.searchsorted([(CANONICAL_CELLS / scale) ** 2 for scale in scales[1:]], area, side="right")
     for level, scale in enumerate(scales):
-        head[scale].boxes = boxes[levels == level]
+        head[scale].operand = boxes[levels == level]
 
 
 def fill_boxes(layers: Sequence[Layer], given: Sequence[BoxSource]) -> None:
@@ -124,10 +147,10 @@ def fill_boxes(layers: Sequence[Layer], given: Sequence[BoxSource]) -> None:
         raise InputError(f"--boxes is given {len(given)} times, but {len(heads)} of the model's heads need boxes")
     for index, head in enumerate(heads):
         scale, finest = max(head.items(), key=lambda item: item[0])
-        if not known(finest.shape):
+        if not known(finest.maps[0].shape):
             continue
-        shape = np.array(finest.shape)
-        choice = given[min(index, len(given) - 1)] if given else finest.box_count or DEFAULT_BOXES
+        shape = np.array(finest.maps[0].shape)
+        choice = given[min(index, len(given) - 1)] if given else _box_count(finest) or DEFAULT_BOXES
         size = shape[:-3:-1] / scale
         if isinstance(choice, int):
             boxes = _random_boxes(choice, shape[0], size)

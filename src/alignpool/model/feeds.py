@@ -7,12 +7,12 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from alignpool import InputError
-from alignpool.model.layers import Input, Shape, spell
+from alignpool.model.layers import Shape, Tensor, spell
 from alignpool.model.loading import blaming
 from alignpool.model.operations import Array
 
 
-def check_shape(input: Input, shape: Shape, source: str) -> None:
+def check_shape(input: Tensor, shape: Shape, source: str) -> None:
     if input.shape is not None and (
         len(shape) != len(input.shape)
         or any(want not in (None, size) for want, size in zip(input.shape, shape, strict=True))
@@ -20,7 +20,7 @@ def check_shape(input: Input, shape: Shape, source: str) -> None:
         raise InputError(f"{source} is {spell(shape)}, but the model's input {input.name} is {spell(input.shape)}")
 
 
-def _converted(input: Input, values: Array, notes: list[str]) -> Array:
+def _converted(input: Tensor, values: Array, notes: list[str]) -> Array:
     codes = input.quantization
     if values.dtype.kind == "f" and codes and codes.scale and np.isfinite(values).all():
         notes.append(f"{input.name} is quantised with the model's scale and zero point")
@@ -28,12 +28,12 @@ def _converted(input: Input, values: Array, notes: list[str]) -> Array:
         return (np.rint(values / codes.scale) + codes.zero_point).clip(limits.min, limits.max).astype(input.dtype)
     with np.errstate(invalid="ignore"):
         converted = values.astype(input.dtype)
-    if input.dtype.kind != "f" and not np.array_equal(converted, values):
+    if np.dtype(input.dtype).kind != "f" and not np.array_equal(converted, values):
         raise InputError(f"the model's input {input.name} is {input.dtype}, which cannot hold the {values.dtype} given")
     return converted
 
 
-def _photo(path: Path, input: Input, notes: list[str]) -> Array:
+def _photo(path: Path, input: Tensor, notes: list[str]) -> Array:
     shape = input.shape or ()
     if len(shape) not in (3, 4) or not {shape[-1], shape[-3]} & {1, 3}:
         raise InputError(
@@ -45,14 +45,14 @@ def _photo(path: Path, input: Input, notes: list[str]) -> Array:
         photo = ImageOps.exif_transpose(opened).convert("RGB" if channels == 3 else "L")
     photo = photo.resize((width or photo.width, height or photo.height))
     pixels = np.atleast_3d(np.asarray(photo, np.int16))
-    values = pixels / 255 if input.dtype.kind == "f" else pixels - 128 * (input.dtype == np.int8)
+    values = pixels / 255 if np.dtype(input.dtype).kind == "f" else pixels - 128 * (input.dtype == "int8")
     values = values if last else values.transpose(2, 0, 1)
-    span = "0 to 1" if input.dtype.kind == "f" else "−128 to 127" if input.dtype == np.int8 else "0 to 255"
+    span = "0 to 1" if np.dtype(input.dtype).kind == "f" else "−128 to 127" if input.dtype == "int8" else "0 to 255"
     notes.append(f"the photo is fed as {photo.mode}, {photo.height}×{photo.width}, with values from {span}")
     return values if len(shape) == 3 else np.stack([values] * (shape[0] or 1))
 
 
-def prepare(given: Mapping[str, Array] | Path, inputs: Sequence[Input], notes: list[str]) -> dict[str, Array]:
+def prepare(given: Mapping[str, Array] | Path, inputs: Sequence[Tensor], notes: list[str]) -> dict[str, Array]:
     """A value for each input, from arrays by name. For a single input, any one array or a photo's path will do."""
     if len(inputs) == 1 and isinstance(given, Path):
         with blaming(f"{given} cannot be read"):

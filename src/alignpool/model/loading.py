@@ -25,7 +25,7 @@ def _reader(path: Path) -> type:
     extra = path.suffix.lower().lstrip(".")
     try:
         if extra == "onnx":
-            from alignpool.model.onnx_reader import OnnxModel
+            from alignpool.model.onnx_files.reader import OnnxModel
 
             return OnnxModel
         if extra == "tflite":

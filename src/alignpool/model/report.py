@@ -4,12 +4,11 @@ import dataclasses
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
+from alignpool.model.findings import Finding
 from alignpool.model.layers import spell
-from alignpool.model.verdicts import Finding
 
-_NUMBERS = ("#", "boxes", "cycles", "error")
+_NUMBERS = ("#", "boxes", "bytes", "cycles", "error")
 
 
 def printable(text: str) -> str:
@@ -45,15 +44,22 @@ class Report:
     def milliseconds(self) -> float:
         return self.cycles / self.clock_mhz / 1000
 
-    def as_json(self) -> dict[str, Any]:
-        figures: dict[str, Any] = dataclasses.asdict(self) | {"cycles": self.cycles, "milliseconds": self.milliseconds}
-        if not figures.pop("timed"):
-            figures["milliseconds"] = None
-            for record in [figures, *figures["layers"]]:
-                record["cycles"] = None
-        return figures
+    def records(self) -> list[dict[str, object]]:
+        return [dataclasses.asdict(layer) | ({} if self.timed else {"cycles": None}) for layer in self.layers]
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "runtime": self.runtime,
+            "lanes": self.lanes,
+            "clock_mhz": self.clock_mhz,
+            "assumptions": self.assumptions,
+            "layers": self.records(),
+            "cycles": self.cycles if self.timed else None,
+            "milliseconds": self.milliseconds if self.timed else None,
+        }
 
     def _row(self, number: int, layer: Finding) -> dict[str, str]:
+        moved = layer.bytes_read, layer.bytes_written
         return {
             "#": str(number),
             "layer": layer.name,
@@ -61,6 +67,7 @@ class Report:
             "input": f"{spell(layer.input_shape)} {layer.dtype or ''}",
             "boxes": "" if layer.boxes is None else str(layer.boxes),
             "verdict": layer.verdict,
+            "bytes": "?" if None in moved else f"{sum(filter(None, moved)):,}",
             "cycles": f"{layer.cycles:,}" if self.timed and layer.cycles is not None else "",
             "error": "" if layer.error is None else f"{layer.error:.3g}{' !' * layer.disagrees}",
         }
@@ -72,6 +79,8 @@ class Report:
                 f"Total: {self.cycles:,} cycles at {self.lanes} lanes, {self.milliseconds:.3f} ms at "
                 f"{self.clock_mhz:g} MHz, for {counted} of {len(self.layers)} layers."
             )
+        elif run := sum(layer.call is not None for layer in self.layers):
+            yield f"The block runs {run} of {len(self.layers)} layers."
         if any(layer.error is not None for layer in self.layers):
             yield f"The error is the largest difference from {self.runtime}'s result, in LSB."
         if any(layer.verdict.startswith("float") for layer in self.layers):
@@ -87,6 +96,6 @@ class Report:
 
     def as_text(self) -> str:
         if not self.layers:
-            return "The model has no RoiAlign or pooling layer."
+            return "The model has no pool, resize, RoI or other spatial layer."
         table = _table([self._row(number, layer) for number, layer in enumerate(self.layers, 1)])
         return "\n".join(printable(line).rstrip() for line in [*table, "", *self._summary(), *self._notes()]).rstrip()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from alignpool import InputError
 from alignpool.model import assumptions, feeds, loading
-from alignpool.model.layers import Layer, Shape, spell
+from alignpool.model.layers import Layer, Shape, known, spell
 from alignpool.model.operations import Array
 
 
@@ -15,8 +15,13 @@ class Survey:
     """A model's layers, ready to run. `notes` are the assumptions that concern the whole model."""
 
     runtime: str
+    terms: Mapping[str, str]
     layers: list[Layer]
     notes: list[str]
+    open_inputs: dict[str, Shape | None]
+    """The model's inputs whose shapes are still open."""
+    failure: str | None
+    """Why the model could not be run on the input that was given."""
 
 
 def survey(
@@ -41,12 +46,19 @@ def survey(
                 raise InputError(f"--shape is {spell(shape)}, but --input gives {name} as {spell(value.shape)}")
     with loading.blaming(f"{path} is damaged"):
         layers = model.layers(sizes)
+    failure = None
     if values is not None:
-        for layer, samples in zip(layers, loading.run(model, layers, values), strict=True):
-            layer.samples = samples
-            if samples is None and layer.operation:
-                layer.notes.append(f"it is not checked, as {model.runtime} does not show its subgraph's tensors")
+        try:
+            runs = loading.run(model, layers, values)
+        except InputError as error:
+            failure = f"no layer is checked, as {error}"
+        else:
+            for layer, samples in zip(layers, runs, strict=True):
+                layer.samples = samples
+                if samples is None and layer.operation:
+                    layer.notes.append(f"it is not checked, as {model.runtime} does not show its subgraph's tensors")
     unseen = [layer for layer in layers if layer.samples is None]
     assumptions.fill_shapes(model, unseen, sizes, given, notes)
     assumptions.fill_boxes(unseen, boxes)
-    return Survey(model.runtime, layers, notes)
+    open_inputs = {name: shape for name, shape in sizes.items() if not known(shape)}
+    return Survey(model.runtime, model.terms, layers, notes, open_inputs, failure)

@@ -8,31 +8,28 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import onnxruntime
-from onnx import GraphProto, ModelProto, TensorProto, helper, numpy_helper
+from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from alignpool.model.layers import Layer, Sample
-from alignpool.model.onnx_graph import subgraphs
-from alignpool.model.operations import Array
-
-Route = tuple[tuple[int, int], ...]
+from alignpool.model.layers import Layer, Route, Sample
+from alignpool.model.onnx_files.graph import all_graphs, opset_of, subgraphs
+from alignpool.model.onnx_files.inference import MMCV_ROI_ALIGN, mmcv_twin
+from alignpool.model.operations import Array, Regions
 
 _FATAL_ONLY = 4  # every other message of the runtime comes back as an exception
 
 
-class Place(NamedTuple):
-    """A layer's graph, as in `Scope.path`, and the names of its input, its output and its boxes' tensors."""
-
-    path: Route
-    tensors: tuple[str, ...]
-
-
-def box_table(tensors: Sequence[Array]) -> Array:
-    """K × 5 from MaxRoiPool's one tensor, or from RoiAlign's corners and batch indices."""
-    return np.column_stack(tensors[::-1]).astype(np.float64)
+def operand(layer: Layer, values: Sequence[Array]) -> Array | None:
+    """`Layer.operand` from the values of `Layer.operands`. RoiAlign has its corners first, and then their images."""
+    if not isinstance(layer.operation, Regions):
+        return values[0] if values else None
+    codes = layer.operands[0].quantization
+    table = np.column_stack(values[::-1]).astype(np.float64)
+    table = codes.real(table) if codes else table
+    return np.column_stack([np.trunc(table[:, 0]), table[:, 1:]])
 
 
 class _Logger:
@@ -76,22 +73,22 @@ class _Logger:
             node.output.insert(carried, result)
         return result
 
-    def add(self, place: Place | None) -> str | None:
+    def add(self, layer: Layer) -> str | None:
         """The model's new output for a layer, or None if something other than If and Loop is in the way."""
-        if place is None:
-            return None
         graph = self._graph
-        for index, branch in place.path:
+        for index, branch in layer.route:
             if graph.node[index].op_type not in ("If", "Loop"):
                 return None
             graph = subgraphs(graph.node[index])[branch]
         empty = self._add(self._graph, "Constant", value=numpy_helper.from_array(np.empty(0, np.float32)))
-        log = self._thread(self._graph, empty, *place)
+        log = self._thread(
+            self._graph, empty, layer.route, [each.name for each in (*layer.maps, layer.output, *layer.operands)]
+        )
         self._graph.output.append(_declared(log))
         return log
 
 
-def _declared(log: str) -> Any:
+def _declared(log: str) -> ValueInfoProto:
     return helper.make_tensor_value_info(log, TensorProto.FLOAT, [None])
 
 
@@ -104,18 +101,31 @@ def _logged(log: Array) -> Iterator[Array]:
 
 
 def _samples(layer: Layer, log: Array) -> list[Sample]:
-    samples = []
-    for x, y, *boxes in zip(*[_logged(log)] * len(layer.place.tensors), strict=True):
-        x, y = (t if codes is None else t.astype(codes.dtype) for t, codes in [(x, layer.input), (y, layer.output)])
-        samples.append(Sample(x, box_table(boxes) if boxes else None, y))
+    tensors, count, samples = [*layer.maps, layer.output, *layer.operands], len(layer.maps), []
+    for logged in zip(*[_logged(log)] * len(tensors), strict=True):
+        values = [
+            value.astype(tensor.dtype) if tensor.quantization else value
+            for value, tensor in zip(logged, tensors, strict=True)
+        ]
+        samples.append(Sample(values[:count], operand(layer, values[count + 1 :]), values[count]))
     return samples
+
+
+def _replace_mmcv(model: ModelProto) -> None:
+    """onnxruntime lacks MMCV's RoiAlign. Every other node keeps its place, so the routes hold."""
+    for graph in list(all_graphs(model.graph)):
+        for node in [node for node in graph.node if node.op_type == MMCV_ROI_ALIGN]:
+            *before, twin = mmcv_twin(node, opset_of(model))
+            node.CopyFrom(twin)
+            graph.node.extend(before)
 
 
 def run(
     model: ModelProto, folder: Path, layers: Sequence[Layer], feeds: Mapping[str, Array]
 ) -> list[list[Sample] | None]:
+    _replace_mmcv(model)
     logger = _Logger(model)
-    names = [logger.add(layer.place) for layer in layers]
+    names = [logger.add(layer) for layer in layers]
     if not (wanted := [name for name in names if name]):
         return [None] * len(layers)
     options = onnxruntime.SessionOptions()

@@ -1,0 +1,1 @@
+"""ONNX models: their graphs, the layers in them, and a run in onnxruntime."""
