@@ -53,6 +53,26 @@ def test_pools(name, shape, args, kwargs):
     assert_close(getattr(stand_ins, function)(x, *args, **kwargs), expected, x, lsb)
 
 
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [
+        ((2, 5, 9, 11), {"scale_factor": 2}),
+        ((2, 5, 9, 11), {"size": (4, 30), "mode": "nearest-exact"}),
+        ((2, 5, 9, 11), {"scale_factor": (1.7, 0.6), "mode": "bilinear"}),
+        ((2, 5, 9, 11), {"scale_factor": 1.7, "mode": "bilinear", "recompute_scale_factor": True}),
+        ((2, 5, 9, 11), {"scale_factor": 1.05, "mode": "bilinear"}),
+        ((2, 5, 9, 11), {"scale_factor": 1.7, "mode": "bilinear", "align_corners": True}),
+        ((2, 5, 9, 11), {"size": (1, 20), "mode": "bilinear"}),
+        ((2, 5, 9, 11), {"size": 4, "mode": "area"}),
+        ((2, 5, 20), {"size": 33, "mode": "linear"}),
+        ((2, 5, 20), {"scale_factor": 0.25, "mode": "area"}),
+    ],
+)
+def test_interpolate(shape, options):
+    x = noise(*shape)
+    assert_close(stand_ins.interpolate(x, **options), functional.interpolate(x, **options), x, 1.1)
+
+
 @pytest.mark.parametrize("boxes", [BOXES, [BOXES[:1, 1:], BOXES[1:, 1:]], [BOXES[:, 1:]]])
 @pytest.mark.parametrize(
     ("name", "args"),
@@ -87,6 +107,13 @@ def test_multiscale(names, options):
     assert_close(actual, expected, maps[names[0]], 1.1)
 
 
+def test_a_second_map_of_one_scale_gets_no_box():
+    maps = {"a": noise(2, 4, 20, 16), "b": -noise(2, 4, 20, 16)}
+    inputs = maps, [BOXES[:, 1:] * 20], [(640, 512)]
+    actual, expected = (home.MultiScaleRoIAlign(["a", "b"], 3, 2)(*inputs) for home in (stand_ins, torchvision.ops))
+    assert_close(actual, expected, maps["a"], 1.1)
+
+
 def test_a_pyramid_with_a_gap_is_refused():
     with pytest.raises(alignpool.InputError, match="half of the one before"):
         stand_ins.MultiScaleRoIAlign(["2", "4"], 5, 2)(pyramid(), [BOXES[:, 1:]], [(640, 512)])
@@ -104,6 +131,7 @@ def test_mask_rcnn_s_constructor_takes_the_pooler():
     [
         ("roi_align", torchvision.ops.roi_align),
         ("roi_pool", torchvision.ops.roi_pool),
+        ("interpolate", functional.interpolate),
         ("max_pool1d", functional.max_pool1d_with_indices),
         ("max_pool2d", functional.max_pool2d_with_indices),
         ("adaptive_max_pool2d", functional.adaptive_max_pool2d_with_indices),
@@ -139,6 +167,8 @@ def test_gradients_are_the_original_s():
     [
         (lambda x: stand_ins.max_pool2d(x, 2, return_indices=True), "max_pool2d: the block has no return_indices"),
         (lambda x: stand_ins.avg_pool2d(x, 2, divisor_override=1), "no divisor_override"),
+        (lambda x: stand_ins.interpolate(x, 3, mode="bicubic"), "interpolate: the block has no bicubic"),
+        (lambda x: stand_ins.mean(x, 1), "not the rows or columns"),
         (lambda x: stand_ins.max_pool2d(x.int(), 2), "must be floating point"),
         (lambda x: stand_ins.max_pool2d(x * torch.nan, 2), "NaN"),
         (lambda x: stand_ins.max_pool2d(x[0, 0], 2), "has 2 axes"),

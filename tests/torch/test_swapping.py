@@ -1,6 +1,8 @@
 import copy
 
+import numpy as np
 import pytest
+import timm
 import torch
 import torchvision
 from torch import nn
@@ -8,7 +10,7 @@ from torch.nn import functional
 
 import alignpool
 import alignpool.torch as stand_ins
-from tests.torch.test_stand_ins import BOXES, noise
+from tests.torch.test_stand_ins import BOXES, assert_close, noise
 
 pytestmark = pytest.mark.torch
 
@@ -73,6 +75,7 @@ def test_only_and_skip(x, options, layers):
     block = stand_ins.swap(model, **options)
     model(x)
     assert list(block.layers) == layers
+    assert list(block.left) == [name for name in LAYERS if name not in layers]
     assert type(model.stem) is nn.AvgPool2d
 
 
@@ -128,3 +131,118 @@ def test_a_second_swap_is_refused():
     stand_ins.swap(model.head)
     with pytest.raises(alignpool.InputError, match="swapped already"):
         stand_ins.swap(model)
+
+
+class Calling(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+
+def swapped(function, x):
+    model = Calling(function)
+    block = stand_ins.swap(model)
+    return model(x), block
+
+
+@pytest.mark.parametrize(
+    ("function", "layer"),
+    [
+        (lambda x: x.mean((2, 3)), "mean"),
+        (lambda x: torch.mean(x, dim=[-1, -2], keepdim=True), "mean"),
+        (lambda x: x.flatten(2).mean(axis=-1), "mean"),
+        (lambda x: x.amax(dim=(2, 3)), "amax"),
+        (lambda x: functional.interpolate(x, scale_factor=2), "interpolate"),
+        (nn.Upsample((7, 50), mode="bilinear"), "function"),
+        (nn.UpsamplingBilinear2d(scale_factor=2), "function"),
+        (lambda x: torch.adaptive_max_pool1d(x.flatten(2), 1)[0], "adaptive_max_pool1d"),
+        (lambda x: functional.max_pool2d(x, np.int64(3), np.int64(2), np.int32(1)), "max_pool2d"),
+        (nn.AvgPool2d(np.int64(2)), "function"),
+        (
+            lambda x: torch.ops.torchvision.roi_align(
+                x, rois=BOXES, spatial_scale=0.5, pooled_height=2, pooled_width=3, sampling_ratio=2, aligned=True
+            ),
+            "roi_align",
+        ),
+    ],
+)
+def test_each_way_to_call_a_layer(x, function, layer):
+    expected = function(x)
+    y, block = swapped(function, x)
+    assert_close(y, expected, x, 1.1)
+    assert (list(block.layers), block.left) == ([layer], {})
+
+
+@pytest.mark.parametrize(
+    ("function", "layer", "reason"),
+    [
+        (lambda x: functional.interpolate(x, 9, mode="bicubic"), "interpolate", "no bicubic resize"),
+        (lambda x: functional.interpolate(x, 9, mode="bilinear", antialias=True), "interpolate", "antialiasing"),
+        (lambda x: functional.max_pool3d(x, 2), "max_pool3d", "no max_pool3d"),
+        (nn.PixelShuffle(2), "function.pixel_shuffle", "no pixel_shuffle"),
+        (lambda x: x - x.mean(-1, keepdim=True), "mean", "normalisation"),
+        (lambda x: x.mean((2, 3), dtype=torch.float64), "mean", "no dtype"),
+    ],
+)
+def test_what_is_left_to_pytorch_is_named(x, function, layer, reason):
+    expected = function(x)
+    y, block = swapped(function, x)
+    assert torch.equal(y, expected)
+    assert (list(block.layers), list(block.left)) == ([], [layer])
+    assert reason in str(block).splitlines()[-1]
+
+
+def test_other_means_are_no_layers(x):
+    y, block = swapped(lambda x: x.mean(1) + x.mean() + x[0, 0].mean(0), x)
+    assert torch.equal(y, x.mean(1) + x.mean() + x[0, 0].mean(0))
+    assert (block.layers, block.left) == ({}, {})
+
+
+@pytest.mark.parametrize("find", [lambda top, h: top == h, lambda top, h: h >= top, torch.eq])
+def test_peaks_are_the_quantised_map_s(x, find):
+    heat = x.sigmoid()
+    codes = torch.from_numpy(alignpool.quantize(heat.numpy())[0]).float()
+    peaks = functional.max_pool2d(codes, 3, 1, 1) == codes
+    assert torch.equal(swapped(lambda h: find(functional.max_pool2d(h, 3, 1, 1), h), heat)[0], peaks)
+    top, _ = swapped(nn.MaxPool2d(3, 1, 1), heat)
+    assert torch.equal(find(top, heat), peaks)
+    assert {type(top + 1), type(copy.deepcopy(top))} == {torch.Tensor}
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_export_is_refused_until_the_model_is_restored(x, tmp_path):
+    model = nn.Sequential(nn.MaxPool2d(2))
+    block = stand_ins.swap(model)
+    with pytest.raises(alignpool.InputError, match=r"restore\(\)"):
+        torch.onnx.export(model, (x,), tmp_path / "model.onnx", dynamo=False)
+    block.restore()
+    torch.onnx.export(model, (x,), tmp_path / "model.onnx", dynamo=False)
+
+
+@pytest.mark.parametrize("option", ["only", "skip"])
+def test_a_pattern_that_matches_nothing_is_refused(option):
+    model = Network()
+    with pytest.raises(alignpool.InputError, match=rf"{option} has 'typo\.\*'"):
+        stand_ins.swap(model, **{option: ["head.*", "typo.*"]})
+    assert type(model.stem) is nn.AvgPool2d
+
+
+def test_all_17_pools_of_efficientnet():
+    model = timm.create_model("efficientnet_b0").eval()
+    block = stand_ins.swap(model)
+    with torch.no_grad():
+        model(noise(1, 3, 64, 64))
+    assert (len(block.layers), block.left) == (17, {})
+
+
+def test_a_detector_with_two_maps_of_one_scale():
+    model = torchvision.models.detection.fasterrcnn_mobilenet_v3_large_320_fpn(
+        weights_backbone=None, min_size=128, rpn_post_nms_top_n_test=4, rpn_score_thresh=0
+    )
+    block = stand_ins.swap(model.eval())
+    with torch.no_grad():
+        model([noise(3, 128, 128)])
+    assert block.layers["roi_heads.box_roi_pool"].calls == 1

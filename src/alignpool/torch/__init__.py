@@ -1,4 +1,4 @@
-"""Stand-ins for PyTorch's pools and torchvision's RoI operators, which run on the block. See docs/pytorch.md."""
+"""Stand-ins on the block for PyTorch's pools and resizes, and torchvision's RoI operators. See docs/pytorch.md."""
 
 from alignpool.torch.accelerator import Accelerator
 from alignpool.torch.functional import (
@@ -25,7 +25,11 @@ from alignpool.torch.modules import (
     MultiScaleRoIAlign,
     RoIAlign,
     RoIPool,
+    Upsample,
+    UpsamplingBilinear2d,
+    UpsamplingNearest2d,
 )
+from alignpool.torch.spatial import amax, interpolate, mean
 from alignpool.torch.swapping import Swap, swap
 
 __all__ = [
@@ -42,14 +46,20 @@ __all__ = [
     "RoIAlign",
     "RoIPool",
     "Swap",
+    "Upsample",
+    "UpsamplingBilinear2d",
+    "UpsamplingNearest2d",
     "adaptive_avg_pool1d",
     "adaptive_avg_pool2d",
     "adaptive_max_pool1d",
     "adaptive_max_pool2d",
+    "amax",
     "avg_pool1d",
     "avg_pool2d",
+    "interpolate",
     "max_pool1d",
     "max_pool2d",
+    "mean",
     "roi_align",
     "roi_pool",
     "swap",

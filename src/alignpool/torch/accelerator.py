@@ -15,6 +15,7 @@ from torch import Tensor
 
 import alignpool
 from alignpool import Device, InputError
+from alignpool.torch import codes
 
 Span = tuple[float, float]
 
@@ -52,9 +53,9 @@ def _quantisation(span: Span) -> tuple[float, int]:
     return alignpool.quantize(np.array(span))[1:]
 
 
-def _codes(tensor: Tensor, scale: float, zero_point: int) -> Any:
-    steps = tensor.detach().float().div(scale).round_().add_(zero_point).clamp_(-128, 127)
-    return steps.to("cpu", torch.int8).numpy()
+def _refuse_tracing() -> None:
+    if torch.jit.is_tracing() or torch.compiler.is_exporting():
+        raise InputError("a stand-in cannot be traced or exported; call restore() on the result of swap() first")
 
 
 class Accelerator:
@@ -63,9 +64,13 @@ class Accelerator:
     The `with` holds for one thread. Several threads may each enter the same accelerator.
     """
 
+    may_leave = False
+
     def __init__(self, device: Device | None = None) -> None:
         self.device = device or alignpool.open("golden")
         self.layers: dict[str, Account] = defaultdict(Account)
+        self.left: dict[str, str] = {}
+        """The layers that stayed in PyTorch, each with the reason."""
         self._calibrating = False
         self._bookkeeping = threading.Lock()
 
@@ -101,18 +106,25 @@ class Accelerator:
             rows = [(name, f"{account.calls:,}", f"{account.cycles:,}") for name, account in self.layers.items()]
         rows = [("layer", "calls", "cycles"), *rows, ("total", "", f"{self.cycles:,}")]
         width = max(len(name) for name, _, _ in rows)
-        return "\n".join(f"{name:{width}}  {calls:>6}  {cycles:>13}" for name, calls, cycles in rows)
+        lines = [f"{name:{width}}  {calls:>6}  {cycles:>13}" for name, calls, cycles in rows]
+        return "\n".join(lines + [f"left to PyTorch: {name}: {reason}" for name, reason in self.left.copy().items()])
 
     def layer_name(self, operator: str) -> str | None:
         """The account for a call of this operator, or None to leave the call to PyTorch."""
         return operator
+
+    def leave(self, name: str, reason: str) -> None:
+        with self._bookkeeping:
+            self.left[name] = reason
+            if name in self.layers and not self.layers[name].calls:
+                del self.layers[name]
 
     def in_float(self, original: Callable[[], Tensor]) -> Tensor:
         return original()
 
     def _on_device(
         self, account: Account, maps: Sequence[Tensor], call: Callable[..., Any], mean: Callable[[], Tensor] | None
-    ) -> Tensor:
+    ) -> tuple[Tensor, tuple[float, int]]:
         seen = _widened(None, maps)  # also under calibrated scales, since it refuses a NaN
         low, high = account.input_range or seen
         scale, zero_point = source = target = _quantisation((low, high))
@@ -120,9 +132,9 @@ class Accelerator:
             # A mean spans less than its input does, so finer codes keep more of it.
             span = account.output_range or _widened(None, [self.in_float(mean)])
             target = _quantisation(_widened(span, [torch.tensor([low, high]) / FINEST_OUTPUT]))
-        codes = call(
+        result = call(
             self.device,
-            *(_codes(tensor, *source) for tensor in maps),
+            *(codes.quantised(tensor, *source) for tensor in maps),
             input_scale=scale,
             input_zero_point=zero_point,
             output_scale=target[0],
@@ -133,7 +145,7 @@ class Accelerator:
             account.calls += 1
             account.cycles += self.device.stats.cycles
             account.input_scale, account.output_scale = scale, target[0]
-        return torch.from_numpy(alignpool.dequantize(codes, *target)).to(maps[0].device, maps[0].dtype)
+        return codes.dequantised(result, *target, like=maps[0]), target
 
     def run(
         self,
@@ -143,10 +155,15 @@ class Accelerator:
         call: Callable[..., Any],
         *,
         own_output_scale: bool = False,
+        optional: bool = False,
     ) -> Tensor:
-        """The result of `call(device, *codes, **common)` on the maps, where `original()` is the same in float."""
+        """The result of `call(device, *codes, **common)` on the maps, where `original()` is the same in float.
+
+        In a swapped model, an `optional` call that the block refuses is left to PyTorch.
+        """
         if (name := self.layer_name(operator)) is None:
             return self.in_float(original)
+        _refuse_tracing()
         with self._bookkeeping:
             account = self.layers[name]
         try:
@@ -158,13 +175,16 @@ class Accelerator:
                     account.input_range = _widened(account.input_range, maps)
                     account.output_range = _widened(account.output_range, [y])
                 return y
-            y = self._on_device(account, maps, call, original if own_output_scale else None)
+            y, target = self._on_device(account, maps, call, original if own_output_scale else None)
         except InputError as error:
-            raise InputError(f"{name}: {error}") from error
+            if not (optional and self.may_leave):
+                raise InputError(f"{name}: {error}") from error
+            self.leave(name, str(error))
+            return self.in_float(original)
         if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in maps):
             real = self.in_float(original)
-            return y + (real - real.detach())  # the block's value, with the original's gradient
-        return y
+            y = y + (real - real.detach())  # the block's value, with the original's gradient
+        return codes.Maxima.of(y, *target) if operator.startswith("max_pool") and y.shape == maps[0].shape else y
 
 
 def current() -> Accelerator:

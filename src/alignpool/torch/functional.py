@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeAlias
 
+import numpy as np
 import torch
 import torchvision
 from torch import Tensor
@@ -16,7 +17,7 @@ Size = int | Sequence[int]
 OutputSize = int | Sequence[int | None] | None
 Boxes: TypeAlias = Tensor | Sequence[Tensor]
 
-_ROUNDING = "half_even"
+ROUNDING = "half_even"
 
 
 def box_arrays(boxes: Boxes, images: int) -> Any:
@@ -28,7 +29,7 @@ def box_arrays(boxes: Boxes, images: int) -> Any:
 
 def _pair(size: Any, axes: int, row: int | None) -> tuple[Any, ...]:
     """A size as (y, x). A 1-D pool works on a map of one row, whose value is `row`."""
-    sizes = tuple(size) if isinstance(size, Sequence) else (size,)
+    sizes = tuple(np.ravel(size).tolist())
     return (row,) * (2 - axes) + (sizes * axes if len(sizes) == 1 else sizes)
 
 
@@ -49,10 +50,14 @@ def _pool(name: str, input: Tensor, arguments: tuple[Any, ...], call: Callable[.
     return current().run(name, [input], original, on_maps, own_output_scale="avg" in name)
 
 
+def _stride(kernel_size: Size, stride: Size | None) -> Size:
+    return kernel_size if stride is None or not np.size(stride) else stride
+
+
 def _window(axes: int, kernel_size: Size, stride: Size | None, padding: Size, ceil_mode: bool) -> dict[str, Any]:
     return {
         "kernel": _pair(kernel_size, axes, 1),
-        "stride": _pair(kernel_size if stride in (None, (), []) else stride, axes, 1),
+        "stride": _pair(_stride(kernel_size, stride), axes, 1),
         "padding": _pair(padding, axes, 0),
         "ceil_mode": ceil_mode,
     }
@@ -68,8 +73,8 @@ def _max_pool(axes: int, input: Tensor, *arguments: Any) -> Tensor:
 def _avg_pool(axes: int, input: Tensor, *arguments: Any) -> Tensor:
     kernel_size, stride, padding, ceil_mode, count_include_pad, *divisor = arguments
     window = _window(axes, kernel_size, stride, padding, ceil_mode)
-    call = partial(Device.avg_pool, **window, count_include_pad=count_include_pad, rounding=_ROUNDING)
-    arguments = (kernel_size, stride or kernel_size, *arguments[2:])
+    call = partial(Device.avg_pool, **window, count_include_pad=count_include_pad, rounding=ROUNDING)
+    arguments = (kernel_size, _stride(kernel_size, stride), *arguments[2:])
     return _pool(f"avg_pool{axes}d", input, arguments, call, "divisor_override" if any(divisor) else None)
 
 
@@ -78,7 +83,7 @@ def _adaptive_pool(kind: str, axes: int, input: Tensor, output_size: OutputSize,
         size = [kept if n is None else n for n, kept in zip(_pair(output_size, axes, 1), x.shape[2:], strict=True)]
         if kind == "max":
             return device.adaptive_max_pool(x, size, **common)
-        return device.adaptive_avg_pool(x, size, rounding=_ROUNDING, **common)
+        return device.adaptive_avg_pool(x, size, rounding=ROUNDING, **common)
 
     lacks = "return_indices" if any(return_indices) else None
     return _pool(f"adaptive_{kind}_pool{axes}d", input, (output_size, *return_indices), call, lacks)

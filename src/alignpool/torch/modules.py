@@ -1,6 +1,7 @@
 """Stand-ins for the modules of `torch.nn` and `torchvision.ops`. Each is a subclass that changes only `forward`."""
 
 import itertools
+import math
 from functools import partial
 from typing import Any
 
@@ -9,7 +10,7 @@ from torchvision import ops
 from torchvision.ops import poolers
 
 from alignpool import Device, InputError
-from alignpool.torch import functional
+from alignpool.torch import functional, spatial
 from alignpool.torch.accelerator import current
 
 
@@ -67,6 +68,24 @@ class AdaptiveAvgPool2d(nn.AdaptiveAvgPool2d):
         return functional.adaptive_avg_pool2d(input, self.output_size)
 
 
+def _upsampled(module: nn.Upsample, input: Tensor) -> Tensor:
+    return spatial.interpolate(
+        input, module.size, module.scale_factor, module.mode, module.align_corners, module.recompute_scale_factor
+    )
+
+
+class Upsample(nn.Upsample):
+    forward = _upsampled
+
+
+class UpsamplingNearest2d(nn.UpsamplingNearest2d):
+    forward = _upsampled
+
+
+class UpsamplingBilinear2d(nn.UpsamplingBilinear2d):
+    forward = _upsampled
+
+
 class RoIAlign(ops.RoIAlign):
     def forward(self, input: Tensor, rois: functional.Boxes) -> Tensor:
         return functional.roi_align(
@@ -97,14 +116,16 @@ class MultiScaleRoIAlign(ops.MultiScaleRoIAlign):
         scales = self._spatial_scales(maps, image_shapes)
 
         def call(device: Device, *codes: Any, **common: Any) -> Any:
-            # torchvision takes the maps as neighbouring levels, and leaves zeros for the boxes that then find none.
-            if any(fine != 2 * coarse for fine, coarse in itertools.pairwise(scales)):
+            # torchvision takes the maps as neighbouring levels, from the first one's scale to the last one's.
+            # A map beyond that many gets no box, and a box that finds no map gets zeros.
+            levels = round(math.log2(scales[0] / scales[-1])) + 1
+            if levels < 1 or any(fine != 2 * coarse for fine, coarse in itertools.pairwise(scales[:levels])):
                 raise InputError(f"the maps have the scales {scales}; each must be half of the one before")
             return device.multiscale_roi_align(
-                list(codes),
+                list(codes[:levels]),
                 functional.box_arrays(boxes, len(codes[0])),
                 self.output_size,
-                scales,
+                scales[:levels],
                 self.sampling_ratio,
                 aligned=False,
                 canonical_size=self.canonical_scale,

@@ -10,11 +10,11 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.overrides import TorchFunctionMode
 
 from alignpool import Device, InputError
-from alignpool.torch import functional, modules
+from alignpool.torch import modules
 from alignpool.torch.accelerator import Accelerator
+from alignpool.torch.redirection import OPERATORS, Redirection
 
 _MARK = "swapped_by_alignpool"
 
@@ -25,63 +25,46 @@ _MODULES: dict[type, Any] = {
 }
 
 
-def _roi_align(input: Tensor, rois: Tensor, scale: float, height: int, width: int, *sampling: Any) -> Tensor:
-    return functional.roi_align(input, rois, (height, width), scale, *sampling)
-
-
-def _roi_pool(input: Tensor, rois: Tensor, scale: float, height: int, width: int) -> tuple[Tensor, None]:
-    return functional.roi_pool(input, rois, (height, width), scale), None  # torchvision drops the indices
-
-
-_FUNCTIONS: dict[Any, Callable[..., Any]] = {
-    torch.ops.torchvision.roi_align: _roi_align,
-    torch.ops.torchvision.roi_pool: _roi_pool,
-    **{
-        getattr(home, name): getattr(functional, name)
-        for home in (nn.functional, torch)
-        for name in dir(functional)
-        if name.endswith(("_pool1d", "_pool2d")) and hasattr(home, name)
-    },
-}
-
-
-class _Redirection(TorchFunctionMode):
-    """Hands the pooling functions that a `forward` calls directly to their stand-ins."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.paused = False
-
-    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        return (function if self.paused else _FUNCTIONS.get(function, function))(*args, **kwargs or {})
-
-
 class _ThisThread(threading.local):
     """Where one thread is in the model. Others may run the same model meanwhile."""
 
-    def __init__(self) -> None:
+    def __init__(self, leave: Callable[[str, str], None]) -> None:
         self.running: list[tuple[str, nn.Module]] = []
-        self.redirection = _Redirection()
+        self.redirection = Redirection(leave)
 
 
 class Swap(Accelerator):
     """A network whose pools run on a device. Its layers go by their modules' names."""
 
+    may_leave = True
+
     def __init__(self, model: nn.Module, device: Device | None, only: list[str], skip: list[str]) -> None:
         super().__init__(device)
         self._only, self._skip = only, skip
-        self._thread = _ThisThread()
+        self._thread = _ThisThread(self._leave_call)
         self._undo = ExitStack()
         found = [pair for pair in model.named_modules() if not isinstance(pair[1], torch.jit.ScriptModule)]
         if not found:
             raise InputError("model is TorchScript, whose layers cannot be swapped; swap the Python module")
         if any(hasattr(module.forward, _MARK) for _, module in found):
             raise InputError("model is swapped already; call restore() on the result of that swap first")
+        swappable = dict(found)
+        self._check_patterns(name for name, _ in model.named_modules())
+        for name, module in model.named_modules():
+            if isinstance(module, torch.jit.ScriptModule) and name.rpartition(".")[0] in swappable:
+                self.leave(name, "it is TorchScript")
         for name, module in found:
             if type(module) in _MODULES and self._takes(name):
                 self._undo.callback(setattr, module, "__class__", type(module))
                 module.__class__ = _MODULES[type(module)]  # in place, so that its hooks and every reference stay
             self._watch(name, module)
+
+    def _check_patterns(self, modules: Iterable[str]) -> None:
+        names = [f"{module}.{operator}".strip(".") for module in modules for operator in ("", *OPERATORS)]
+        for option, globs in [("only", self._only), ("skip", self._skip)]:
+            for glob in globs:
+                if not any(fnmatchcase(name, glob) for name in names):
+                    raise InputError(f"{option} has {glob!r}, which matches no layer of the model")
 
     def _takes(self, name: str) -> bool:
         wanted, skipped = (any(fnmatchcase(name, glob) for glob in globs) for globs in (self._only, self._skip))
@@ -106,13 +89,20 @@ class Swap(Accelerator):
         self._undo.callback(delattr, module, "forward")
         vars(module)["forward"] = MethodType(forward, module)
 
+    def _name(self, operator: str) -> str:
+        name, module = self._thread.running[-1]
+        return name if name and isinstance(module, tuple(_MODULES)) else f"{name}.{operator}".lstrip(".")
+
+    def _leave_call(self, operator: str, reason: str) -> None:
+        self.leave(self._name(operator), reason)
+
     def layer_name(self, operator: str) -> str | None:
         if not self._thread.running:
             return operator
-        name, module = self._thread.running[-1]
-        if not isinstance(module, tuple(_MODULES)):
-            name = f"{name}.{operator}".lstrip(".")
-        return (name or operator) if self._takes(name) else None
+        if self._takes(self._name(operator)):
+            return self._name(operator)
+        self._leave_call(operator, "it is not picked by only and skip")
+        return None
 
     def in_float(self, original: Callable[[], Tensor]) -> Tensor:
         self._thread.redirection.paused = True
@@ -129,9 +119,9 @@ class Swap(Accelerator):
 def swap(
     model: nn.Module, device: Device | None = None, *, only: str | Iterable[str] = "*", skip: str | Iterable[str] = ()
 ) -> Swap:
-    """Run the model's RoI and pooling layers on `device`, the golden model by default. This changes `model` in place.
+    """Run the model's pools, resizes and RoI layers on `device`, the golden model by default.
 
-    `only` and `skip` pick layers by name, with shell wildcards.
+    This changes `model` in place. `only` and `skip` pick layers by name, with shell wildcards.
     """
     wanted, skipped = ([globs] if isinstance(globs, str) else list(globs) for globs in (only, skip))
     return Swap(model, device, wanted, skipped)
