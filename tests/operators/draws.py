@@ -141,6 +141,13 @@ def long_max(rng):
     return windowed(rng, x, kernel, pair(rng, 1, 2), padding=padding, mode="max")
 
 
+def dilated_max(rng):
+    kernel, dilation = pair(rng, 3, 12), pair(rng, 1, 4)
+    x = noise(rng, 1, *(int(rng.integers(k * d - d + 1, 60)) for k, d in zip(kernel, dilation, strict=True)), 5)
+    padding = tuple(int(rng.integers((k - 1) * d + 1)) for k, d in zip(kernel * 2, dilation * 2, strict=True))
+    return windowed(rng, x, kernel, pair(rng, 1, 2), dilation, padding, mode="max")
+
+
 def _channels(rng):
     return int(rng.integers(1, rng.choice([2, 4, 12])))
 
@@ -160,7 +167,7 @@ def few_channels(rng):
     kernel, dilation = pair(rng, 1, 5), pair(rng, 1, rng.choice([1, 3]))
     spans = [(k - 1) * d + 1 for k, d in zip(kernel, dilation, strict=True)]
     x = noise(rng, rng.integers(1, 3), *(span + rng.choice([0, 20, 70]) for span in spans), _channels(rng))
-    return windowed(rng, x, kernel, pair(rng, 1, rng.choice([1, 1, 4])), dilation)
+    return windowed(rng, x, kernel, pair(rng, 1, rng.choice([1, 1, 2, 4])), dilation)
 
 
 def small_maps(rng):
@@ -209,4 +216,17 @@ def clip(rng, rescale=True):
     return finish(rng, "clip", (x,), keywords, steps, rescale)
 
 
-ALL = [roi, multiscale, pool, long_max, long_window, few_channels, small_maps, plane, adaptive, resize, clip]
+ALL = [
+    roi,
+    multiscale,
+    pool,
+    long_max,
+    dilated_max,
+    long_window,
+    few_channels,
+    small_maps,
+    plane,
+    adaptive,
+    resize,
+    clip,
+]

@@ -23,22 +23,30 @@ Pass = tuple[Windows, Windows]  # down, across
 
 
 def _is_long(windows: Windows, most: int) -> bool:
-    return windows.overlap and 1 < most < windows.kernel <= MAX_LONG_WINDOW and windows.unit == windows.dilation == 1
+    """On a map shorter than the dilation, some of the shorter windows would be empty."""
+    whole_cells = windows.unit == 1 and windows.dilation <= windows.size
+    return windows.overlap and whole_cells and 1 < most < windows.kernel <= MAX_LONG_WINDOW
 
 
 def _factors(windows: Windows, most: int) -> tuple[Windows, Windows]:
     """Shorter windows at every cell, and then windows of `most` of those, as far apart as leaves no gap."""
     if not _is_long(windows, most):
         return windows, identity(windows.outputs)
-    spacing = windows.kernel // most
-    reach = (most - 1) * spacing
-    kernel, last_start = windows.kernel - reach, windows.first(windows.outputs - 1)
+    dilation, share = windows.dilation, windows.kernel // most
+    kernel, spacing = windows.kernel - (most - 1) * share, share * dilation
+    reach, last_start = (most - 1) * spacing, windows.first(windows.outputs - 1)
     # The fewest short windows that cover the map and leave none of the long ones empty.
-    first = min(1 - spacing, windows.origin + reach)
-    last = max(windows.size - kernel + spacing - 1, last_start, first + spacing - 1)
+    first = min(dilation - spacing, windows.origin + reach)
+    last = max(windows.size - 1 - kernel * dilation + spacing, last_start, first + spacing - 1)
     first, last = max(first, windows.origin), min(last, last_start + reach)
-    short = Windows(size=windows.size, outputs=last - first + 1, kernel=kernel, origin=first)
+    short = Windows(size=windows.size, outputs=last - first + 1, kernel=kernel, origin=first, dilation=dilation)
     return short, replace(windows, size=short.outputs, kernel=most, dilation=spacing, origin=windows.origin - first)
+
+
+def _ends_in_pairs(columns: Windows) -> bool:
+    """Whether each window, at stride 2, is two that are a cell shorter and both on the map."""
+    on_map = columns.last(0) > 0 and columns.first(columns.outputs - 1) < columns.size - 1
+    return columns.kernel > 2 and (columns.stride, columns.dilation, columns.unit) == (2, 1, 1) and on_map
 
 
 def _chains(view: View, config: Config) -> Iterator[list[Pass]]:
@@ -54,6 +62,11 @@ def _chains(view: View, config: Config) -> Iterator[list[Pass]]:
             yield [(rows, columns), *later]
     if view.rows.outputs * LEAST_SHRINKAGE <= view.rows.size:
         yield [(view.rows, identity(view.columns.size)), (identity(view.rows.outputs), view.columns)]
+    if view.channels == 1 and _ends_in_pairs(view.columns):  # a wide pixel, and then the packed mode
+        outputs = view.columns.outputs
+        shorter = replace(view.columns, outputs=2 * outputs, kernel=view.columns.kernel - 1, stride=1)
+        pairs = Windows(size=2 * outputs, outputs=outputs, kernel=2, stride=2)
+        yield [(view.rows, shorter), (identity(view.rows.outputs), pairs)]
 
 
 def _chain(view: View, passes: list[Pass], scratch: int, config: Config) -> plans.Plan | None:

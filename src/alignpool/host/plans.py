@@ -50,11 +50,12 @@ def _both_ways(view: View) -> Iterator[View]:
         yield turned
 
 
-def _orientations(view: View, config: Config) -> Iterator[Plan]:
+def _orientations(view: View, config: Config) -> Iterator[Plan | None]:
+    """Stacking keeps the order of the bytes, so any gain is worth having."""
     for way in _both_ways(view):
-        for each in filter(None, [way, views.stacked(way)]):
-            if cycles := estimate.cycles(each, config):
-                yield Plan(cycles, [each])
+        timed = [(estimate.cycles(each, config), each) for each in (way, views.stacked(way)) if each]
+        legal = [Plan(cycles, [each]) for cycles, each in timed if cycles]
+        yield min(legal, key=lambda plan: plan.cycles, default=None)
 
 
 def _reshapings(view: View, config: Config) -> Iterator[list[View] | None]:
