@@ -13,8 +13,8 @@ need = @if command -v $(1) >/dev/null; then :; \
 	elif [ -n "$(3)" ] && command -v brew >/dev/null; then brew install $(3); \
 	else echo "$(1) is missing: install it and run make again. $(4)" >&2; exit 1; fi
 
-.PHONY: demo test lint docs c-example test-wheel test-torch test-lint test-cocotb test-driver test-formal test-ranges \
-	test-soak test-planted test-netlists test-slow compiler clang icarus verilator viewer
+.PHONY: demo test lint docs c-example soc soc-ulx3s test-wheel test-torch test-lint test-cocotb test-driver test-formal \
+	test-ranges test-soak test-planted test-netlists test-slow compiler clang icarus riscv verilator viewer
 
 demo: $(VENV)/.base compiler
 	$(BIN)/alignpool demo
@@ -33,6 +33,13 @@ docs: $(VENV)/.dev compiler
 
 c-example: $(VENV)/.base compiler
 	$(BIN)/python examples/c/run_on_rtl.py
+
+# docs/litex.md describes these. OPTIONS go to the script: make soc OPTIONS="--spoil pool"
+soc: $(VENV)/.litex compiler riscv verilator
+	$(BIN)/python -m soc.simulate $(OPTIONS)
+
+soc-ulx3s: $(VENV)/.litex riscv
+	$(BIN)/python -m soc.ulx3s $(OPTIONS)
 
 test-wheel: compiler
 	PYTHON=$(PYTHON) tests/installed.sh
@@ -67,6 +74,9 @@ clang:
 icarus:
 	$(call need,iverilog,iverilog,icarus-verilog)
 
+riscv:
+	$(call need,riscv64-unknown-elf-gcc,gcc-riscv64-unknown-elf,,It is GCC for bare-metal RISC-V.)
+
 verilator:
 	$(call need,verilator,verilator,verilator)
 
@@ -79,6 +89,10 @@ viewer:
 
 $(VENV)/.base: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e .
+	@touch $@
+
+$(VENV)/.litex: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install -q -e ".[litex]"
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/pip

@@ -41,6 +41,18 @@ TARGETS = {
 }
 
 
+def route_and_pack(netlist: flow.Netlist, target: Target, pins: str, mhz: float, seed: int) -> tuple[flow.Layout, Path]:
+    """The layout and its bitstream. There is no bitstream unless the design meets that clock."""
+    layout = flow.place_and_route(netlist, [*target.part, "--freq", str(mhz)], seed=seed, pins=pins)
+    timing = layout.timing
+    if timing.fmax_mhz < mhz:
+        raise BuildError(
+            f"the design misses timing: {timing.fmax_mhz} of {mhz} MHz, on the path from {timing.path_from} "
+            f"to {timing.path_to}; another --seed may meet it (see {layout.folder})"
+        )
+    return layout, flow.pack(layout, target.family)
+
+
 class BoardBuild:
     """A design on its way to a board's bitstream. Making one synthesises it."""
 
@@ -53,15 +65,7 @@ class BoardBuild:
     def finish(self, seed: int = 1) -> tuple[flow.Layout, Path]:
         """The layout and its bitstream. There is no bitstream unless the design fits and meets the board's clock."""
         self._require_within_rating()
-        mhz = self.board.clock_mhz
-        layout = flow.place_and_route(self.netlist, [*self.target.part, "--freq", str(mhz)], seed=seed, pins=self.pins)
-        timing = layout.timing
-        if timing.fmax_mhz < mhz:
-            raise BuildError(
-                f"the design misses timing: {timing.fmax_mhz} of {mhz} MHz, on the path from {timing.path_from} "
-                f"to {timing.path_to}; another --seed may meet it (see {layout.folder})"
-            )
-        return layout, flow.pack(layout, self.target.family)
+        return route_and_pack(self.netlist, self.target, self.pins, self.board.clock_mhz, seed)
 
     def _require_within_rating(self) -> None:
         if rated := self.target.rated:
