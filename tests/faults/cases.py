@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from alignpool.golden.block import overflows, run_chain
-from alignpool.spec.descriptor import Axis, Job, Kind, Tensor
-from tests.hdl.jobs import BOXES, DESCRIPTOR, TENSORS, between, box_words, chance, place, random_job, store
+from alignpool.golden.block import run_chain
+from alignpool.spec.descriptor import Axis, Job, Tensor
+from tests.hdl.jobs import DESCRIPTOR, TENSORS, random_job, store
 
 
 @dataclass
@@ -37,45 +37,6 @@ class Case:
 
 def random_case(rng, config, kind=None):
     return Case.of(config, *random_job(rng, config, kind))
-
-
-def _up_to(rng, most):
-    """Every order of magnitude is equally likely, and the limit itself is not rare."""
-    return most if chance(rng, 0.1) else int((most + 1) ** rng.random())
-
-
-def _long_axis(rng, job, axis):
-    size = _up_to(rng, 600)
-    if job.kind != Kind.WINDOW:
-        return Axis(size=size, outputs=_up_to(rng, 64))
-    kernel, stride = _up_to(rng, 256), _up_to(rng, 256) if chance(rng) else 1
-    origin, step, extent = -between(rng, 0, kernel) << 16, stride << 23, (kernel - 1) << 14
-    if chance(rng, 0.3):
-        origin, step, extent = (value - between(rng, 0, min(abs(value), 1 << 23)) for value in (origin, step, extent))
-    outputs = between(rng, 1, min((size + kernel) // stride + 1, 3000 // kernel))
-    long = replace(axis, size=size, outputs=outputs, origin=origin, step=step, extent=extent)
-    return replace(long, slide=axis.slide and extent <= 4 << 14)
-
-
-def long_case(rng, config):
-    """A random job with one axis stretched towards the limits of windows, bins and samples, in any fractions."""
-    while True:
-        job, short = random_job(rng, config)
-        name = "yx"[rng.integers(2)]
-        job = replace(job, **{name: _long_axis(rng, job, getattr(job, name))})
-        if job.kind == Kind.ROI_ALIGN and chance(rng):
-            samples = min(_up_to(rng, 256), 1024 // getattr(job, name).outputs)
-            job = replace(job, boxes=replace(job.boxes, **{f"{name}_samples": samples}))
-        words = -(-job.channels // config.lanes)
-        if words <= 5 and not overflows(job, config):
-            break
-    source, end = place(rng, config, TENSORS, 2, job.y.size, job.x.size, words << job.packed)
-    target, end = place(rng, config, end, job.items, job.y.outputs, job.x.outputs, words)
-    job = replace(job, source=source, target=target)
-    memory = np.concatenate([short[:TENSORS], rng.integers(0, 256, end, np.uint8)])
-    for index in range(job.items * (job.kind != Kind.WINDOW)):
-        store(memory, BOXES + index * job.boxes.stride, box_words(rng, job.boxes, job.y.size, job.x.size).tobytes())
-    return Case.of(config, job, Case.holding(memory, job))
 
 
 def small_case(rng, config, kind=None):

@@ -6,6 +6,12 @@ from alignpool.sim.backend import SimBackend
 from alignpool.spec.config import Config
 
 
+@pytest.fixture
+def in_empty_folder(tmp_path, monkeypatch):
+    """For the waveform that `check=True` leaves when it fails."""
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture(params=[(16, 0), (2, 0.4)], ids=["steady", "stalling"])
 def sim(request):
     latency, stall = request.param

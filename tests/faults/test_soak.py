@@ -1,4 +1,7 @@
-"""Random jobs and damaged descriptors on one block that is never reset, behind memories of every temper."""
+"""Random jobs and damaged descriptors on one block that is never reset, behind memories of every temper.
+
+The check is on, so every word between two units is compared too, and a false alarm fails as a fault would.
+"""
 
 from collections import Counter
 from contextlib import closing
@@ -6,16 +9,23 @@ from contextlib import closing
 import numpy as np
 import pytest
 
+from alignpool import Device
+from alignpool.backends.traced import TracedBackend
 from alignpool.sim.backend import SimBackend
 from alignpool.spec import bitfields
 from alignpool.spec.config import Config, small
 from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Kind
-from tests.faults.cases import long_case, random_case, small_case
+from tests.faults.calls import large_call
+from tests.faults.cases import random_case, small_case
 from tests.faults.corruption import corrupt, run_damaged
+from tests.faults.limits import MEMORY_BYTES, limit_case
 from tests.faults.runs import check, open_window
-from tests.hdl.jobs import random_job
+from tests.hdl.jobs import chance, random_job
 
 BATCH = 50  # jobs behind one memory
+
+
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 
 def batches(config, jobs, stream, memory_words=1 << 15):
@@ -24,8 +34,9 @@ def batches(config, jobs, stream, memory_words=1 << 15):
         rng = np.random.default_rng([stream, first])
         latency, stall = int(2 ** rng.uniform(0, 7)), float(rng.choice([0, 0.05, 0.3, 0.6]))
         memory_bytes = min(config.lanes * memory_words, 1 << config.offset_bits)
-        with closing(SimBackend(config, latency=latency, stall=stall, seed=first, memory_bytes=memory_bytes)) as sim:
-            for number in range(first, first + BATCH):
+        memory = {"latency": latency, "stall": stall, "seed": first, "memory_bytes": memory_bytes}
+        with closing(TracedBackend(config, check=True, **memory)) as sim:
+            for number in range(first, min(first + BATCH, jobs)):
                 yield sim, np.random.default_rng([stream, first, number])
 
 
@@ -49,8 +60,22 @@ def test_random_jobs_equal_the_model_and_touch_nothing_else(config, jobs):
 
 @pytest.mark.parametrize(("config", "jobs"), [soak("4", Config(), 100), soak("4", Config(), 2000)])
 def test_jobs_with_a_long_axis_equal_the_model(config, jobs):
-    for sim, rng in batches(config, jobs, stream=2, memory_words=1 << 22):
-        check(sim, long_case(rng, config))
+    for sim, rng in batches(config, jobs, stream=2, memory_words=MEMORY_BYTES // config.lanes):
+        check(sim, limit_case(rng, config, large=["yx"[rng.integers(2)]]))
+
+
+@pytest.mark.parametrize(("config", "jobs"), [soak("4", Config(), 40), soak("4", Config(), 2000)])
+def test_descriptors_and_calls_up_to_the_limits_pass_the_check(config, jobs, golden):
+    cycles = []
+    for sim, rng in batches(config, jobs, stream=3, memory_words=MEMORY_BYTES // config.lanes):
+        budget = 1_000_000 if jobs >= 1000 and chance(rng, 0.05) else 60_000
+        if chance(rng):
+            cycles.append(check(sim, limit_case(rng, config, budget=budget)).cycles)
+        else:
+            call, device = large_call(rng, budget), Device(sim)
+            assert np.array_equal(call(device), call(golden)), call
+            cycles.append(device.stats.cycles)
+    print(f"\n{jobs:,} jobs pass the check, in {sum(cycles):,} cycles; the longest took {max(cycles):,}")
 
 
 @pytest.mark.parametrize(("config", "jobs"), [*SOAKS, soak("4", Config(), 150), soak("small", small(), 300)])

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from alignpool.golden.block import overflows
 from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Axis, Boxes, Job, Kind, Rounding, Tensor
 
 DESCRIPTOR = 2 * DESCRIPTOR_BYTES
@@ -18,6 +19,11 @@ def between(rng, low, high):
 
 def chance(rng, probability=0.5):
     return bool(rng.random() < probability)
+
+
+def up_to(rng, most):
+    """From 1 to `most`. Every order of magnitude is equally likely, and the limit itself is not rare."""
+    return most if chance(rng, 0.2) else int((most + 1) ** rng.random())
 
 
 def window_axis(rng, config, counted, may_slide=True):
@@ -87,8 +93,8 @@ def place(rng, config, address, items, rows, columns, words):
     return Tensor(address=address, pixel_stride=pixel, row_stride=row, item_stride=item), address + items * item
 
 
-def random_job(rng, config, kind=None):
-    """A legal job at `DESCRIPTOR`, and a memory image of noise that holds it."""
+def _draw_job(rng, config, kind):
+    """A job that may be too large for the build, and the address past its tensors."""
     if kind is None:
         kind = Kind(rng.choice([0, 0, 1, 1, 2])) if config.roi else Kind.WINDOW
     window, unsigned = kind == Kind.WINDOW, chance(rng)
@@ -97,7 +103,8 @@ def random_job(rng, config, kind=None):
         y, x = window_axis(rng, config, counted), window_axis(rng, config, counted, not packed)
     else:
         y, x = (Axis(size=between(rng, 1, 14), outputs=between(rng, 1, 6)) for _ in "yx")
-    words = int(rng.choice([1, 1, 2, 3, 5, 18 if config.tile_bits else 4]))
+    most_channels = (1 << config.channel_bits) - 1
+    words = min(int(rng.choice([1, 1, 2, 3, 5, 18 if config.tile_bits else 4])), -(-most_channels // config.lanes))
     low, high = sorted(rng.integers(0, 256, 2).tolist()) if chance(rng, 0.3) else (0, 255)
     flip, items = 0 if unsigned else 0x80, between(rng, 1, 2 if window else 4) * chance(rng, 0.98)
     source, end = place(rng, config, TENSORS, 2, y.size, x.size, words << packed)
@@ -111,7 +118,7 @@ def random_job(rng, config, kind=None):
         count_padding=counted,
         tile=between(rng, 1, config.max_tile >> packed),
         strip=between(rng, 1, 20),
-        channels=words * config.lanes - between(rng, 0, config.lanes - 1),
+        channels=min(words * config.lanes - between(rng, 0, config.lanes - 1), most_channels),
         items=items,
         y=y,
         x=x,
@@ -125,15 +132,30 @@ def random_job(rng, config, kind=None):
         coarse=config.rescale and chance(rng, 0.15),
         boxes=Boxes() if window else random_boxes(rng),
     )
-    memory = rng.integers(0, 256, -(-end // 64) * 64 + 256, dtype=np.uint8)
+    return job, end
+
+
+def random_job(rng, config, kind=None):
+    """A small job at `DESCRIPTOR` that the build accepts, and a memory image of noise that holds it."""
+    while True:
+        job, end = _draw_job(rng, config, kind)
+        size = -(-end // 64) * 64 + 256
+        if size <= 1 << config.offset_bits and not overflows(job, config):
+            break
+    memory, flip = rng.integers(0, 256, size, dtype=np.uint8), 0 if job.unsigned else 0x80
     if chance(rng, 0.2):
         memory = rng.choice(np.uint8([flip, flip ^ 255]), len(memory))
     store(memory, DESCRIPTOR, job.to_bytes())
-    if not window:
+    if job.kind != Kind.WINDOW:
         store(memory, COUNT, int(rng.choice([0, 1, 2, 3, 2**20, 2**32 - 1])).to_bytes(4, "little"))
-        for index in range(items):
-            store(memory, BOXES + index * job.boxes.stride, box_words(rng, job.boxes, y.size, x.size).tobytes())
+        store_boxes(rng, memory, job, job.items)
     return job, memory
+
+
+def store_boxes(rng, memory, job, count):
+    for index in range(count):
+        box = box_words(rng, job.boxes, job.y.size, job.x.size)
+        store(memory, job.boxes.address + index * job.boxes.stride, box.tobytes())
 
 
 def store(memory, address, data):

@@ -1,4 +1,5 @@
 import re
+import tracemalloc
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -7,11 +8,16 @@ import pytest
 
 import alignpool
 from alignpool.backends.traced import TracedBackend
+from alignpool.golden.block import run_chain
 from alignpool.spec.config import Config, small
+from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Job
 from alignpool.spec.errors import DeviceError
 from alignpool.spec.registers import Fault
+from alignpool.trace import expected
 from alignpool.trace.checker import CONTEXT, STREAMS, Mismatch
+from tests.faults.cases import Case
 from tests.hdl.jobs import DESCRIPTOR, random_job
+from tests.hdl.test_block import dense_job, window
 from tests.sim import dumps
 from tests.trace import faulty
 
@@ -49,6 +55,34 @@ def test_the_sound_block_passes_on_chains_and_long_jobs(tmp_path):
     with alignpool.open("sim", check=tmp_path / "wrong.vcd") as sim:
         for call in calls:
             assert np.array_equal(call(sim), call(alignpool.open("golden")))
+
+
+@pytest.mark.parametrize("kernel", [(3, 16), (3, 17), (5, 40)])
+def test_the_sound_block_passes_where_an_average_is_too_wide_to_slide_down(kernel, golden, tmp_path):
+    x = np.random.default_rng(0).integers(-128, 128, (1, 8, 64, 4), dtype=np.int8)
+    with alignpool.open("sim", check=tmp_path / "wrong.vcd") as sim:
+        assert np.array_equal(sim.avg_pool(x, kernel, 1), golden.avg_pool(x, kernel, 1))
+
+
+@pytest.mark.parametrize(("items", "fault"), [(1, Fault.ILLEGAL_DESCRIPTOR), (0, Fault.NONE)])
+def test_the_sound_block_passes_on_a_job_that_outgrows_the_line_buffers(items, fault, tmp_path):
+    memory = dense_job(window(6, 3), window(40, 3), 16, strip=33)
+    memory = Case.holding(memory, Job.from_bytes(memory[DESCRIPTOR:][:DESCRIPTOR_BYTES].tobytes()), items=items)
+    with closing(TracedBackend(Config(), check=tmp_path / "wrong.vcd")) as sim:
+        sim.write(0, memory)
+        assert sim.run(DESCRIPTOR).fault == run_chain(Config(), memory, DESCRIPTOR).fault == fault
+
+
+def test_the_checks_memory_does_not_grow_with_the_rows_of_a_job(tmp_path, monkeypatch):
+    monkeypatch.setattr(expected, "BAND_VALUES", 1 << 14)
+    peaks = []
+    for bins in (8, 32):
+        with alignpool.open("sim", check=tmp_path / "wrong.vcd", memory_bytes=1 << 16) as sim:
+            tracemalloc.start()
+            sim.roi_align(dumps.FEATURES[..., :4], [[0, 0, 8, 8]], (bins, 8), 1, (256, 2), aligned=True)
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+    assert peaks[1] < 1.1 * peaks[0]
 
 
 def many_boxes(device):

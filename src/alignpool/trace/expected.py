@@ -49,7 +49,7 @@ def batches(run: Run, memory: Bytes, config: Config) -> Iterator[Batch]:
     job = run.job
     if modes.has_boxes(job):
         # All at once, since the scaler runs ahead of the other units by whole boxes.
-        yield _scaled_boxes(run)
+        yield _scaled_boxes(run, config)
     for index, region in enumerate(run.regions):
         if not region.skip:
             image = SourceImage(job, memory, region.image, config.offset_bits)
@@ -58,13 +58,14 @@ def batches(run: Run, memory: Bytes, config: Config) -> Iterator[Batch]:
                     yield from _Band(run.item_name(index), region, image, walk.band(bins), bins).batches()
 
 
-def _scaled_boxes(run: Run) -> Batch:
+def _scaled_boxes(run: Run, config: Config) -> Batch:
     fields = ["skip", "bad", "blank", "image_offset", *(f"{a}_{name}" for a in modes.AXES for name in _GRID_FIELDS)]
     values = np.zeros((len(run.regions), len(fields)), np.int64)
     matters = np.ones(values.shape, np.bool_)
     for index, box in enumerate(run.regions):
         grids = (getattr(grid, name) for grid in (box.y, box.x) for name in _GRID_FIELDS)
-        values[index] = [box.skip, box.bad, box.blank, box.image * run.job.source.item_stride, *grids]
+        image_offset = box.image * run.job.source.item_stride % (1 << config.offset_bits)
+        values[index] = [box.skip, box.bad, box.blank, image_offset, *grids]
         if box.skip or box.blank:
             matters[index, fields.index("bad" if box.skip else "image_offset") :] = False
     labels: list[Labels] = [{"box": range(run.first_item, run.first_item + len(values))}, {}]

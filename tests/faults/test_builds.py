@@ -1,0 +1,93 @@
+"""Every `Config` that is accepted works: builds drawn from its tables, against the golden model under stalls."""
+
+import re
+from contextlib import closing
+
+import numpy as np
+import pytest
+from amaranth.hdl import Fragment
+
+import alignpool
+from alignpool.backends.traced import TracedBackend
+from alignpool.hdl.block import Block
+from alignpool.spec.config import CHOICES, NEEDS, Config
+from alignpool.spec.errors import InputError
+from tests.faults.calls import large_call
+from tests.faults.cases import random_case
+from tests.faults.limits import MEMORY_BYTES, limit_case
+from tests.faults.runs import check
+from tests.hdl.jobs import chance
+
+SMALL_JOBS, LIMIT_JOBS, CALLS = 70, 70, 60
+BUDGET = 8000  # cycles of one job, about
+NAMES_A_LIMIT = re.compile(r"this build|the limit (for boxes )?is \d+|kernel is .* from 1 to \d+")
+
+
+def _choose(rng, choices):
+    """Faults gather at the ends of a range."""
+    return choices[-chance(rng)] if chance(rng, 0.7) else choices[rng.integers(len(choices))]
+
+
+def draw_build(seed, **fixed):
+    rng = np.random.default_rng(seed)
+    values = {name: _choose(rng, choices) for name, choices in CHOICES.items()} | fixed
+    while unmet := [
+        (name, allowed)
+        for feature, needs in NEEDS.items()
+        for name, allowed in needs.items()
+        if values[feature] and values[name] not in allowed
+    ]:
+        values |= {name: _choose(rng, allowed) for name, allowed in unmet}
+    return Config(**values)
+
+
+def check_calls(device, golden, seed, count):
+    """Each call gives the default build's bytes, or is refused with the limit that it is past."""
+    refused = 0
+    for number in range(count):
+        call = large_call(np.random.default_rng([seed, number]), BUDGET, device.config)
+        wanted = call(golden)
+        try:
+            assert np.array_equal(call(device), wanted), (device.config, call)
+        except InputError as error:
+            assert NAMES_A_LIMIT.search(str(error)), (device.config, call)
+            refused += 1
+    assert refused < 0.75 * count
+
+
+def check_build(config, seed, golden):
+    print(config)
+    memory = {"stall": 0.3, "seed": seed, "memory_bytes": min(MEMORY_BYTES, 1 << config.offset_bits)}
+    with closing(TracedBackend(config, check=True, patience=200_000, **memory)) as sim:
+        for number in range(SMALL_JOBS + LIMIT_JOBS):
+            rng = np.random.default_rng([seed, number])
+            check(sim, random_case(rng, config) if number < SMALL_JOBS else limit_case(rng, config, budget=BUDGET))
+        check_calls(alignpool.Device(sim), golden, seed, CALLS)
+
+
+@pytest.mark.usefixtures("in_empty_folder")
+@pytest.mark.parametrize("seed", [100, 101])
+def test_a_small_build_equals_the_model(seed, golden):
+    check_build(draw_build(seed, lanes=4, roi=False), seed, golden)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("in_empty_folder")
+@pytest.mark.parametrize("seed", range(30))
+def test_any_build_equals_the_model(seed, golden):
+    # Wide builds take minutes to compile, so only every third may be one.
+    check_build(draw_build(seed, **{"lanes": 4} if seed % 3 else {}), seed, golden)
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(200, 204), *(pytest.param(s, marks=pytest.mark.slow) for s in range(204, 300))]
+)
+def test_the_host_plans_for_any_build(seed, golden):
+    with alignpool.open("golden", config=draw_build(seed)) as device:
+        check_calls(device, golden, seed, 40)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(300, 360))
+def test_any_build_elaborates(seed):
+    assert Fragment.get(Block(draw_build(seed, lanes=4)), None).prepare().fragment.subfragments
