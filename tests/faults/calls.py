@@ -39,7 +39,7 @@ def _pair(rng, most):
 # Each of these gives an operator, its boxes if any, its keywords, and about the cycles for one word of channels.
 
 
-def _sliding(rng, images, sides):
+def _sliding(rng, config, images, sides):
     kernel, dilation = _pair(rng, formats.MAX_WINDOW), _pair(rng, MAX_DILATION) ** chance(rng, 0.2)
     stride = _pair(rng, formats.MAX_WINDOW) if chance(rng, 0.7) else np.ones(2, int)
     padding = rng.integers(np.tile(kernel, 2)) * chance(rng) * np.tile(dilation == 1, 2)
@@ -51,10 +51,10 @@ def _sliding(rng, images, sides):
     return "avg_pool" if average else "max_pool", None, keywords, cycles if reach.min() >= 0 else math.inf
 
 
-def _adaptive(rng, images, sides):
+def _adaptive(rng, config, images, sides):
     size = _pair(rng, MAX_ADAPTIVE_OUTPUTS)
-    # A build without uneven bins needs a job for each.
-    cycles = images * ((sides + size).prod() + JOB_CYCLES) + JOB_CYCLES // 10 * size.prod()
+    jobs = 1 if config.uneven_bins else size.prod()
+    cycles = images * ((sides + size).prod() + JOB_CYCLES * jobs)
     operator = "adaptive_avg_pool" if chance(rng) else "adaptive_max_pool"
     return (
         operator,
@@ -64,11 +64,11 @@ def _adaptive(rng, images, sides):
     )
 
 
-def _clip(rng, images, sides):
+def _clip(rng, config, images, sides):
     return "clip", None, {"activation": "relu"}, images * sides.prod()
 
 
-def _boxes(rng, images, sides):
+def _boxes(rng, config, images, sides):
     size, samples = _pair(rng, formats.MAX_BINS), _pair(rng, formats.MAX_SAMPLES) * chance(rng)
     boxes = draws.boxes(rng, images, *sides, _size(rng, 2000))
     cells = boxes[:, [4, 3]] - boxes[:, [2, 1]] + 2
@@ -89,7 +89,7 @@ def large_call(rng, budget=20_000, config=LIMITS):
     while True:
         images, sides = _size(rng, 100), _pair(rng, LIMITS.max_size + 100 * chance(rng))
         shape = (images, *sides.tolist(), _size(rng, 1 << LIMITS.channel_bits))
-        operator, boxes, keywords, cycles = kind(rng, images, sides)
+        operator, boxes, keywords, cycles = kind(rng, config, images, sides)
         if math.prod(shape) <= MOST_BYTES and cycles * -(-shape[3] // LIMITS.lanes) <= budget:
             break
     x = draws.noise(rng, *shape)

@@ -66,7 +66,7 @@ def check_build(config, seed, golden):
 
 
 @pytest.mark.usefixtures("in_empty_folder")
-@pytest.mark.parametrize("seed", [100, 101])
+@pytest.mark.parametrize("seed", [100, 145])
 def test_a_small_build_equals_the_model(seed, golden):
     check_build(draw_build(seed, lanes=4, roi=False), seed, golden)
 
@@ -85,6 +85,12 @@ def test_any_build_equals_the_model(seed, golden):
 def test_the_host_plans_for_any_build(seed, golden):
     with alignpool.open("golden", config=draw_build(seed)) as device:
         check_calls(device, golden, seed, 40)
+
+
+def test_more_uneven_bins_than_a_descriptor_of_the_build_holds(golden):
+    x = np.arange(7, dtype=np.int8).reshape(1, 1, 7, 1)
+    with alignpool.open("golden", config=Config(roi=False, size_bits=7)) as device:
+        assert np.array_equal(device.adaptive_max_pool(x, (1, 1000)), golden.adaptive_max_pool(x, (1, 1000)))
 
 
 @pytest.mark.slow
