@@ -51,6 +51,7 @@ NEEDS: dict[str, dict[str, Sequence[int]]] = {
         "tile_bits": range(1, 5),
         "line_bits": (8, 9),
     },
+    "rescale": {"count_bits": (8,)},  # the ratio goes through the multiplier that is sized for a bin's cell count
     "packed": {"tile_bits": range(1, 5)},
     "pixel_cache_bytes": {"roi": (True,), "byte_addresses": (True,), "tile_bits": (4,)},
 }
