@@ -79,6 +79,7 @@ def _boxes(rng, config, images, sides):
     sweeps = size[1] if keywords.get("mode") == "max" else 1
     cycles = ((cells + size * (samples + 1)).prod(1) + JOB_CYCLES * sweeps).sum()
     fits = sides.max() <= LIMITS.max_size and (cells / size).max() <= formats.MAX_SAMPLES
+    fits &= np.maximum(cells + size, size * samples).max() <= formats.MAX_BOX_SAMPLES
     return operator, boxes, keywords, cycles if fits else math.inf
 
 

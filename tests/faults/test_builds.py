@@ -29,16 +29,19 @@ def _choose(rng, choices):
 
 
 def draw_build(seed, **fixed):
+    """A parameter that `Config` refuses is drawn again, from what the build's features leave it."""
     rng = np.random.default_rng(seed)
     values = {name: _choose(rng, choices) for name, choices in CHOICES.items()} | fixed
-    while unmet := [
-        (name, allowed)
-        for feature, needs in NEEDS.items()
-        for name, allowed in needs.items()
-        if values[feature] and values[name] not in allowed
-    ]:
-        values |= {name: _choose(rng, allowed) for name, allowed in unmet}
-    return Config(**values)
+    while True:
+        try:
+            return Config(**values)
+        except InputError as refusal:
+            name = str(refusal).split()[0]
+        narrowed = {feature: needs[name] for feature, needs in NEEDS.items() if values[feature] and name in needs}
+        if name in fixed:  # then the features that need another value of it give way
+            values |= dict.fromkeys(narrowed, 0)
+        else:
+            values[name] = _choose(rng, [v for v in CHOICES[name] if all(v in left for left in narrowed.values())])
 
 
 def check_calls(device, golden, seed, count):
@@ -66,9 +69,13 @@ def check_build(config, seed, golden):
 
 
 @pytest.mark.usefixtures("in_empty_folder")
-@pytest.mark.parametrize("seed", [100, 145])
-def test_a_small_build_equals_the_model(seed, golden):
-    check_build(draw_build(seed, lanes=4, roi=False), seed, golden)
+@pytest.mark.parametrize(
+    ("seed", "fixed"),
+    [(100, {"taps": 1}), (7, {"taps": 4, "packed": True, "rescale": False})],
+    ids=["one-tap", "packed"],
+)
+def test_a_small_build_equals_the_model(seed, fixed, golden):
+    check_build(draw_build(seed, lanes=4, roi=False, byte_addresses=False, **fixed), seed, golden)
 
 
 @pytest.mark.slow

@@ -24,11 +24,11 @@ def test_the_ceiling_is_exact_on_both_sides_of_every_multiple():
             assert cells_per_bin(multiple + (CELL >> 12) - (CELL >> 14), bins) == count + 1
 
 
-@pytest.mark.parametrize("every", [23, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("every", [251, pytest.param(1, marks=pytest.mark.slow)])
 def test_roi_pool_has_exact_bin_edges(every):
     for bins in BINS:
-        axis, edges = Axis(size=32767, outputs=bins), np.arange(bins + 1)
-        for side in range(bins * formats.MAX_WINDOW, 0, -every):
+        axis, edges = Axis(size=bins * formats.MAX_WINDOW, outputs=bins), np.arange(bins + 1)
+        for side in range(min(axis.size, 2 * formats.MAX_COORDINATE + 1), 0, -every):
             walk = spans(Job(kind=Kind.ROI_POOL, x=axis), "x", pool_grid(0, (side - 1) * CELL, bins), Config())
             assert (walk.low == edges[:-1] * side // bins).all()
             assert (walk.high + 1 == -(-edges[1:] * side // bins)).all()
