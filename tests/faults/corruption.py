@@ -11,8 +11,8 @@ import numpy as np
 
 from alignpool.golden.block import run_chain
 from alignpool.sim.bench import PATIENCE
-from alignpool.spec import bitfields, legality, registers
-from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Job, Kind
+from alignpool.spec import bitfields, legality, modes, registers
+from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Job
 from alignpool.spec.registers import Fault
 from tests.faults.cases import hull, target_hull
 from tests.faults.runs import abort, set_window
@@ -50,18 +50,18 @@ def _within(inner, outer):
 
 def _predictable(job, config, window):
     """Whether the job is small, reads only what it does not write, and writes each byte once."""
-    boxes, target, boxed = job.boxes, job.target, job.kind != Kind.WINDOW
+    boxes, target, boxed = job.boxes, job.target, modes.has_boxes(job)
     pixel = -(-job.channels // config.lanes) * config.lanes
     source = hull(job.source, max(boxes.images if boxed else job.items, 1), job.y.size, job.x.size, pixel << job.packed)
     cells = job.items * job.y.outputs * job.x.outputs * pixel // config.lanes
-    for axis, samples in [(job.y, boxes.y_samples), (job.x, boxes.x_samples)]:
-        cells *= max(samples, 4) if boxed else (axis.extent >> 14) + 1
+    for name, samples in [("y", boxes.y_samples), ("x", boxes.x_samples)]:
+        cells *= max(samples, 4) if boxed else (modes.extent(job, name) >> 14) + 1
     return (
         not job.next
         and cells <= MOST_CELLS
         and _within(source, range(window.start))
         and _within(target_hull(job), window)
-        and target.pixel_stride >= pixel
+        and target.pixel_stride >= job.channels
         and target.row_stride >= job.x.outputs * target.pixel_stride
         and target.item_stride >= job.y.outputs * target.row_stride
         and not (boxed and (boxes.address != BOXES or boxes.count_address not in (0, COUNT)))
@@ -96,7 +96,7 @@ def _run_on_a_budget(sim):
 def run_damaged(sim, job, memory, descriptor):
     """Returns how the job ended. Only the sound job's target is in the write window; all else is guard bytes."""
     config, before, window = sim.config, memory.copy(), target_hull(job)
-    window = range(window.start, -(-window.stop // config.lanes) * config.lanes)
+    window = range(window.start & -config.lanes, -(-window.stop // config.lanes) * config.lanes)
     before[DESCRIPTOR : DESCRIPTOR + DESCRIPTOR_BYTES] = list(descriptor)
     before = np.resize(before, sim.memory_bytes)
     sim.write(0, before)

@@ -8,9 +8,22 @@ from alignpool.golden.axis_walker import steps
 from alignpool.golden.block import overflows, regions
 from alignpool.golden.sweep_sequencer import pixel_words, strip_bins, tile_words
 from alignpool.spec import formats, legality, modes
-from alignpool.spec.descriptor import Axis, Tensor
+from alignpool.spec.descriptor import Axis, Kind, Tensor
 from tests.faults.cases import Case, hull
-from tests.hdl.jobs import BOXES, COUNT, between, chance, random_job, store, store_boxes, up_to
+from tests.hdl.jobs import (
+    BOXES,
+    COUNT,
+    between,
+    chance,
+    may_slide,
+    random_job,
+    resize_axis,
+    store,
+    store_boxes,
+    up_to,
+    wide_axis,
+    with_axes,
+)
 
 MEMORY_BYTES = 1 << 22
 DIMENSIONS = ("y", "x", "channels", "items")
@@ -26,11 +39,18 @@ def _most(config, field):
 
 
 def _window_axis(rng, config, job, name, draw):
-    size, longest = draw(rng, config.max_size), (_most(config, "x.extent") >> 14) + 1
+    size = draw(rng, config.max_size)
+    if job.extension.interpolate:
+        return resize_axis(rng, size, draw(rng, config.max_size))
+    longest, most_stride = (_most(config, "x.extent") >> 14) + 1, _most(config, "x.step") >> 23
+    most_padding = _most(config, "x.padding_after")
+    if job.kind == Kind.EXTENDED_WINDOW:
+        longest, most_stride, most_padding = (formats.MAX_LONG_WINDOW + more for more in (0, 0, -1))
     if job.average:
-        longest = min(longest, config.max_count >> (job.packed and name == "x"))
+        most_count = 1 << config.long_count_bits if job.extension.long_bins else config.max_count
+        longest = min(longest, most_count >> (job.packed and name == "x"))
     kernel = between(rng, 1, config.taps) if chance(rng, 0.3) else draw(rng, longest)
-    stride = draw(rng, _most(config, "x.step") >> 23) if chance(rng) else 1
+    stride = draw(rng, most_stride) if chance(rng) else 1
     last_start = min(size + kernel, (1 << legality.origin_bits(config) - 1) - 1)
     outputs = draw(rng, min((last_start + kernel) // stride + 1, _most(config, "x.outputs")))
     # The windows begin near the map's first cell, or end near its last.
@@ -40,24 +60,24 @@ def _window_axis(rng, config, job, name, draw):
     if config.uneven_bins and chance(rng, 0.3):
         origin, step = origin - between(rng, 0, 1 << 16), step - between(rng, 0, 1 << 23)
         extent -= between(rng, 0, min(extent, 1 << 14))
-    fits = config.taps > 1 and extent <= (config.taps - 1) << 14 and not (job.packed and name == "x")
-    padding = (draw(rng, _most(config, "x.padding_after") + 1) - 1) * job.count_padding
-    axis = Axis(size=size, outputs=outputs, origin=origin, step=step, extent=extent, padding_after=padding)
-    return replace(axis, slide=fits and chance(rng, 0.8))
+    slide = may_slide(job, name, extent, config) and chance(rng, 0.8)
+    padding = (draw(rng, most_padding + 1) - 1) * job.count_padding
+    return wide_axis(
+        size=size, outputs=outputs, origin=origin, step=step << 9, extent=extent, padding_after=padding, slide=slide
+    )
 
 
 def _shape(rng, config, large):
     """A job without addresses, in which the `large` dimensions go up to their limits and the others are tiny."""
     job = random_job(rng, config)[0]
     draw = {name: up_to if name in large else _few for name in DIMENSIONS}
-    for name in modes.AXES:
-        if modes.has_boxes(job):
+    if modes.has_boxes(job):
+        for name in modes.AXES:
             axis = Axis(size=draw[name](rng, config.max_size), outputs=draw[name](rng, formats.MAX_BINS))
             samples = draw[name](rng, formats.MAX_SAMPLES) * chance(rng)
-            job = replace(job, boxes=replace(job.boxes, **{f"{name}_samples": samples}))
-        else:
-            axis = _window_axis(rng, config, job, name, draw[name])
-        job = replace(job, **{name: axis})
+            job = replace(job, boxes=replace(job.boxes, **{f"{name}_samples": samples}), **{name: axis})
+    else:
+        job = with_axes(job, *(_window_axis(rng, config, job, name, draw[name]) for name in modes.AXES))
     most_words = _most(config, "source.pixel_stride") // config.lanes >> job.packed
     words = draw["channels"](rng, min(-(-_most(config, "channels") // config.lanes), most_words))
     channels = min(words * config.lanes - between(rng, 0, config.lanes - 1), _most(config, "channels"))
@@ -68,23 +88,25 @@ def _shape(rng, config, large):
     return job
 
 
-def _tensor(rng, config, address, rows, columns, words):
-    most = _most(config, "source.pixel_stride") // config.lanes
-    pixel = (max(words, up_to(rng, most)) if chance(rng, 0.2) else words) * config.lanes
+def _tensor(rng, config, address, rows, columns, channels):
+    unit = 1 << config.alignment_bits
+    size, most = -(-channels // unit), _most(config, "source.pixel_stride") // unit
+    pixel = (max(size, up_to(rng, most)) if chance(rng, 0.2) else size) * unit
     return Tensor(address=address, pixel_stride=pixel, row_stride=columns * pixel, item_stride=rows * columns * pixel)
 
 
 def _placed(rng, config, job, boxes):
     """The job with addresses and the memory's size, or None. The source comes last, and may end where memory does."""
-    room, words = min(MEMORY_BYTES, 1 << config.offset_bits), pixel_words(job, config)
+    room, unit = min(MEMORY_BYTES, 1 << config.offset_bits), 1 << config.alignment_bits
     wrap, images = 1 << config.offset_bits, job.boxes.images if modes.has_boxes(job) else job.items
-    start = -(-(BOXES + boxes * job.boxes.stride) // 64) * 64
-    target = _tensor(rng, config, start, job.y.outputs, job.x.outputs, words)
+    start = -(-(BOXES + boxes * job.boxes.stride) // 64) * 64 + between(rng, 0, 64 // unit) * unit
+    target = _tensor(rng, config, start, job.y.outputs, job.x.outputs, job.channels)
     start += (boxes or job.items) * target.item_stride
-    source = _tensor(rng, config, 0, job.y.size, job.x.size, words << job.packed)
+    source = _tensor(rng, config, 0, job.y.size, job.x.size, job.channels << job.packed)
     if start + images * source.item_stride > room:  # rows and images that overlap let a large map fit
-        source = replace(source, row_stride=up_to(rng, 30) * config.lanes, item_stride=_few(rng, 3) * config.lanes)
-    size = len(hull(source, images, job.y.size, job.x.size, words * config.lanes << job.packed))
+        source = replace(source, row_stride=up_to(rng, 30) * unit, item_stride=_few(rng, 3) * unit)
+    pixel = job.channels if config.byte_addresses else pixel_words(job, config) * config.lanes
+    size = len(hull(source, images, job.y.size, job.x.size, pixel << job.packed))
     if start + size > room or max(source.row_stride, source.item_stride, target.item_stride) >= wrap:
         return None
     start = room - size if room == wrap and chance(rng, 0.3) else start

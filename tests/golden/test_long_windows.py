@@ -7,8 +7,9 @@ import pytest
 
 from alignpool.golden.block import run_chain, tensor_view
 from alignpool.spec.config import Config
-from alignpool.spec.descriptor import Axis, AxisExtension, Extension, Job, Kind, Rounding, Tensor
+from alignpool.spec.descriptor import Extension, Job, Kind, Rounding, Tensor
 from alignpool.spec.registers import Fault
+from tests.hdl.jobs import wide_axis
 
 CONFIG = Config(byte_addresses=True, long_windows=True)
 
@@ -16,11 +17,8 @@ CONFIG = Config(byte_addresses=True, long_windows=True)
 def window(size, kernel, stride=1, padding=0):
     """An axis whose padding counts, and its extension."""
     outputs = (size + 2 * padding - kernel) // stride + 1
-    step_high, step = divmod(stride << 23, 1 << 32)
-    extent_high, extent = divmod((kernel - 1) << 14, 1 << 23)
-    padding_high, after = divmod(padding, 1 << 9)
-    axis = Axis(size=size, outputs=outputs, origin=-padding << 16, step=step, extent=extent, padding_after=after)
-    return axis, AxisExtension(step_high=step_high, extent_high=extent_high, padding_high=padding_high)
+    grid = {"origin": -padding << 16, "step": stride << 32, "extent": (kernel - 1) << 14}
+    return wide_axis(size=size, outputs=outputs, padding_after=padding, **grid)
 
 
 def run(pixels, y, x, long_bins=True, **fields):
@@ -78,8 +76,7 @@ def test_the_largest_total_does_not_overflow():
 def test_an_average_takes_its_most_cells_and_no_more(long_bins, most):
     pixels = np.zeros((1, most, 1), np.uint8)
     assert run(pixels, window(1, 1), window(most, most), long_bins, average=True).size == 1
-    axis = Axis(size=most, outputs=1, origin=-1 << 15, extent=window(most, most)[0].extent + (1 << 13))
-    longer = axis, window(most, most)[1]
+    longer = wide_axis(size=most, outputs=1, origin=-1 << 15, extent=(most << 14) - 1)
     assert run(pixels, window(1, 1), longer, long_bins, average=True) is Fault.ILLEGAL_DESCRIPTOR
 
 
