@@ -4,6 +4,7 @@ import pytest
 from alignpool.golden import block
 from alignpool.golden.axis_walker import spans
 from alignpool.hdl.walk.axis_walker import AxisWalker
+from alignpool.spec import modes
 from alignpool.spec.config import Config
 from alignpool.spec.descriptor import Kind
 from tests.hdl.bench import drive, drive_job, simulate
@@ -31,7 +32,7 @@ def replay(steps, keeps):
 
 def check_walk(job, name, grid, steps):
     axis, sampled = getattr(job, name), job.kind == Kind.ROI_ALIGN
-    walk, keeps = spans(job, name, grid, CONFIG), sampled or axis.slide
+    walk, keeps = spans(job, name, grid, CONFIG), modes.keeps_cells(job, name, CONFIG)
     found = replay(steps, keeps)
     for index, ((cells, action), low, high, weight, *_) in enumerate(zip(found, *walk, strict=True)):
         assert cells == [cell if 0 <= cell < axis.size else ZERO for cell in range(low, high + 1)]
