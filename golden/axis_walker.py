@@ -44,6 +44,8 @@ class Steps:
 
     A step loads a cell, emits a sample, or both. Where the history keeps cells (`modes.keeps_cells`), a span loads
     only those that the span before did not have, and emits with its last step. Otherwise every step loads and emits.
+    In a running sum (`modes.runs_sum`), a span that overlaps the one before goes on with its total: it takes off the
+    cells that have left, and then adds those that have entered, or one cell of padding if none has.
     """
 
     load: Flags
@@ -54,6 +56,8 @@ class Steps:
     """That sample starts its bin's total."""
     last: Flags
     """That sample ends its bin's total."""
+    negate: Flags
+    """The cell is taken off a running sum."""
     cell: Indices
     """The newest cell. The RTL may give any other for `padding`."""
     padding: Flags
@@ -125,37 +129,40 @@ def counts(job: Job, name: modes.AxisName, grid: Grid, walk: Spans) -> int | Ind
     return walk.counted * (2 if name == "x" and job.packed else 1)
 
 
-def _new_cells(walk: Spans) -> Indices:
-    """How many cells of each span were not in the span before. All spans outside the map share their one cell."""
-    follows = (walk.outside[1:] == walk.outside[:-1]) & (walk.low[1:] <= walk.high[:-1])
-    new = walk.lengths
-    new[1:][follows] = np.diff(walk.high)[follows]
-    return new
+def _sharing(walk: Spans, keeps_cells: bool, runs_sum: bool) -> Flags:
+    """Which spans build on the one before. In the history, all spans outside the map share their one cell too."""
+    alike = walk.outside[1:] == walk.outside[:-1]
+    builds = keeps_cells | runs_sum & ~walk.outside[1:]
+    return np.append(False, builds & alike & (walk.low[1:] <= walk.high[:-1]))
 
 
 def steps(
     job: Job, name: modes.AxisName, grid: Grid, config: Config, bins: range | None = None, blank: bool = False
 ) -> Steps:
     """The steps of one walk over some `bins` of an axis, by default all."""
-    axis = getattr(job, name)
-    walk, keeps = spans(job, name, grid, config, bins, blank), bool(modes.keeps_cells(job, name, config))
-    loads = _new_cells(walk) if keeps else walk.lengths
-    durations = np.maximum(loads, 1)  # a span with nothing to load still takes a step to emit
-    of_span = np.repeat(np.arange(len(loads)), durations)
+    walk, size = spans(job, name, grid, config, bins, blank), getattr(job, name).size
+    keeps, runs_sum = bool(modes.keeps_cells(job, name, config)), bool(modes.runs_sum(job, name, config))
+    shares = _sharing(walk, keeps, runs_sum)
+    new = np.where(shares, np.diff(walk.high, prepend=0), walk.lengths)
+    old = np.diff(walk.low, prepend=0) * (shares & runs_sum)
+    durations = old + np.maximum(new, 1)  # a span with nothing to load still takes a step to emit
+    of_span = np.repeat(np.arange(len(new)), durations)
     steps_left = (durations.cumsum() - 1)[of_span] - np.arange(len(of_span))
-    starts_span, ends_span = steps_left == durations[of_span] - 1, steps_left == 0
-    span = of_span + (bins.start * grid.samples if bins else 0)
-    cell, gathered = walk.high[of_span] - steps_left, spans_per_total(job, name, grid)
+    steps_done, ends_span = durations[of_span] - 1 - steps_left, steps_left == 0
+    negate, has_new = steps_done < old[of_span], new[of_span] > 0
+    cell = np.where(negate, (walk.low - old)[of_span] + steps_done, walk.high[of_span] - steps_left)
+    span, gathered = of_span + (bins.start * grid.samples if bins else 0), spans_per_total(job, name, grid)
     return Steps(
-        load=loads[of_span] > 0,
+        load=has_new | runs_sum,
         emit=ends_span | (not keeps),
-        first=(span % gathered == 0) & (starts_span | keeps),
+        first=(span % gathered == 0) & (keeps | (steps_done == 0) & ~shares[of_span]),
         last=(span % gathered == gathered - 1) & ends_span,
+        negate=negate,
         cell=cell,
-        padding=(cell < 0) | (cell >= axis.size),
+        padding=(cell < 0) | (cell >= size) | runs_sum & ~has_new & ~negate,
         weight=walk.weight[of_span] * config.roi,
         length=walk.lengths[of_span],
-        count=np.broadcast_to(counts(job, name, grid, walk), len(loads))[of_span],
+        count=np.broadcast_to(counts(job, name, grid, walk), len(new))[of_span],
         span=span,
         bin=span // grid.samples,
     )

@@ -20,6 +20,8 @@ class Grid:
     step: int = 0
     extent: int = 0
     samples: int = 1
+    centre: int = 0
+    """The cell midway between a box's corners, by which a cached job sorts it."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,10 @@ def cells_per_bin(side: int, bins: int) -> int:
     return (divide(guarded << TO_POSITION, bins) >> POSITION_FRACTION) + 1
 
 
+def _centre(low: int, high: int) -> int:
+    return (low // CELL + high // CELL) // 2
+
+
 def align_grid(low: int, high: int, bins: int, samples: int, aligned: bool) -> Grid | None:
     """RoiAlign's samples between two corners, or None past a limit."""
     side = high - low if aligned else max(high - low, CELL)
@@ -65,7 +71,7 @@ def align_grid(low: int, high: int, bins: int, samples: int, aligned: bool) -> G
     # Half a weight's LSB makes the walker's truncation round, which snaps a sample on the map's edge to it.
     nearest = 1 << (POSITION_FRACTION - WEIGHT_FRACTION - 1)
     origin = ((low - aligned * CELL // 2) << TO_POSITION) + (step >> 1) + nearest
-    return Grid(origin, step, (1 << WEIGHT_FRACTION) - 1, samples)
+    return Grid(origin, step, (1 << WEIGHT_FRACTION) - 1, samples, _centre(low, high))
 
 
 def pool_grid(low: int, high: int, bins: int) -> Grid | None:
@@ -77,9 +83,8 @@ def pool_grid(low: int, high: int, bins: int) -> Grid | None:
         return None
     step = divide(side << TO_POSITION, bins)
     origin = (low << TO_POSITION) + (1 << (POSITION_FRACTION - formats.EDGE_GUARD))
-    return Grid(
-        origin, step, (step >> (POSITION_FRACTION - WEIGHT_FRACTION)) - (2 << (WEIGHT_FRACTION - formats.EDGE_GUARD))
-    )
+    extent = (step >> (POSITION_FRACTION - WEIGHT_FRACTION)) - (2 << (WEIGHT_FRACTION - formats.EDGE_GUARD))
+    return Grid(origin, step, extent, centre=_centre(low, high))
 
 
 def _axis_grid(job: Job, ends: Sequence[int], scale: int, bins: int, samples: int) -> Grid | None:

@@ -19,14 +19,16 @@ class SourceImage:
     def codes(self, rows: Indices, columns: Indices, channels: range) -> Values:
         """Unsigned codes as columns × rows × channels, with real zero off the map.
 
-        `channels` are the target's. A packed job has two bytes of the source for each.
+        `channels` are the target's. A packed job has two bytes of the source for each. Those past the pixel's end are 0.
         """
         job, source = self._job, self._job.source
-        first, size = self._address + (channels.start << job.packed), len(channels) << job.packed
+        spare = max(channels.stop - job.channels, 0) << job.packed
+        first, size = self._address + (channels.start << job.packed), (len(channels) << job.packed) - spare
         addresses = (first + rows * source.row_stride + columns[:, None] * source.pixel_stride) % self._wrap
         pixels: Bytes = np.ndarray((len(self._memory) - size + 1, size), np.uint8, self._memory.data, 0, (1, 1))
         # A cell off the map is gathered from anywhere and then replaced by real zero.
         codes = pixels[np.minimum(addresses, len(pixels) - 1)]
         codes[(columns < 0) | (columns >= job.x.size)] = job.input_zero_point
         codes[:, (rows < 0) | (rows >= job.y.size)] = job.input_zero_point
-        return (codes ^ np.uint8(sign_flip(job))).astype(np.int32)
+        codes ^= np.uint8(sign_flip(job))
+        return (np.pad(codes, [(0, 0), (0, 0), (0, spare)]) if spare else codes).astype(np.int32)

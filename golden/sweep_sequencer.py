@@ -19,10 +19,14 @@ class Sweep:
     """The strip's output columns."""
     words: range
     """The tile's words of a target pixel."""
+    size: int
+    """The bytes of a run of the target. Without byte addresses, whole words."""
     columns: int
     """The totals that the pass across makes of each row: one for each bin, or with `max_of_samples` each sample."""
     ends_pixel: bool
     """The tile has a pixel's last word."""
+    cacheable: bool
+    """Its pixels go through the pixel cache, whose slots are only for whole tiles."""
     source: int
     """The byte address of the tile in the map's first pixel."""
     target: int
@@ -51,19 +55,26 @@ def runs(total: int, length: int) -> Iterator[range]:
     return (range(first, min(first + length, total)) for first in range(0, total, length))
 
 
-def sweeps(job: Job, region: Region, item: int, config: Config) -> Iterator[Sweep]:
-    """Strip by strip, and in each strip tile by tile. `item` is the region's number in its job."""
+def sweeps(job: Job, region: Region, item: int, config: Config, part: range) -> Iterator[Sweep]:
+    """Strip by strip, and in each strip tile by tile through that `part` of a pixel's words.
+
+    `item` is the region's number in its job.
+    """
     source = job.source.address + region.image * job.source.item_stride
     target = job.target.address + item * job.target.item_stride
     pixel, wrap = pixel_words(job, config), 1 << config.offset_bits
+    tile, pixel_bytes = tile_words(job, region, config), job.channels if config.byte_addresses else pixel * config.lanes
     for bins in runs(job.x.outputs, strip_bins(job)):
-        for words in runs(pixel, tile_words(job, region, config)):
+        for first in part[::tile]:
+            words = range(first, min(first + tile, part.stop))
             channel = words.start * config.lanes
             yield Sweep(
                 bins=bins,
                 words=words,
+                size=min(len(words) * config.lanes, pixel_bytes - channel),
                 columns=region.x.samples if modes.max_of_samples(job) else len(bins),
                 ends_pixel=words.stop == pixel,
+                cacheable=bool(modes.cached(job)) and tile == job.tile,
                 source=(source + (channel << job.packed)) % wrap,
                 target=(target + bins.start * job.target.pixel_stride + channel) % wrap,
             )

@@ -32,11 +32,12 @@ class SweepWalk:
         """The walks across all rows that are loaded. The pass across takes each step for `source_words` words."""
         rows, columns = self.row_steps[self.row_steps.load], self.column_steps
         pixels = columns[np.tile(np.arange(len(columns)), len(rows))]
-        return replace(pixels, padding=(rows.padding[:, None] | columns.padding).ravel())
+        padding, negate = rows.padding[:, None] | columns.padding, rows.negate[:, None] ^ columns.negate
+        return replace(pixels, padding=padding.ravel(), negate=negate.ravel())
 
     @property
     def source_words(self) -> int:
-        """The words that are read of each pixel."""
+        """The words of each pixel that the pass across takes. A packed run may end before the last."""
         return len(self.sweep.words) << self.job.packed
 
     @property
@@ -71,10 +72,10 @@ class SweepWalk:
         return addresses % (1 << self.config.offset_bits)
 
 
-def walk_region(job: Job, region: Region, item: int, config: Config) -> Iterator[SweepWalk]:
-    """The sweeps of a region in order. `item` is the region's number in its job."""
+def walk_region(job: Job, region: Region, item: int, config: Config, words: range) -> Iterator[SweepWalk]:
+    """The sweeps of a region through those `words` of its pixels, in order. `item` is the region's number in its job."""
     down = steps(job, "y", region.y, config, blank=region.blank)
-    for sweep in sweeps(job, region, item, config):
-        if sweep.words.start == 0:  # a new strip
+    for sweep in sweeps(job, region, item, config, words):
+        if sweep.words.start == words.start:  # a new strip
             across = steps(job, "x", region.x, config, sweep.bins, region.blank)
         yield SweepWalk(job, config, sweep, down, across)

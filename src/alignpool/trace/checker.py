@@ -14,16 +14,17 @@ from alignpool.spec.config import Config
 from alignpool.spec.errors import DeviceError
 from alignpool.trace import expected
 from alignpool.trace.chains import Chains, Run
-from alignpool.trace.expected import Batch
+from alignpool.trace.expected.batch import Batch
 
 CONTEXT = 300
 """Cycles of waveform on each side of a difference."""
 
 # In the order of the data's flow, so that of two differences in one cycle the cause comes first.
 STREAMS = (
-    *("scaler.box", "walker.row_sample", "walker.column_sample", "walker.read"),
+    *("scaler.box", "sorter.input", "sorter.output", "walker.row_sample", "walker.column_sample", "walker.read"),
+    *("cache.lookup", "read_aligner.request", "read_aligner.output"),
     *(f"{side}.{stream}" for side in ("across", "down") for stream in ("input", "mac_or_window", "accumulator")),
-    *("requantiser.output", "writer.request", "writer.w"),
+    *("requantiser.output", "writer.request", "write_aligner.request", "writer.w"),
 )
 
 
@@ -100,7 +101,7 @@ class Checker:
         return None
 
     def _misplaced_result(self, ram: Bytes) -> Mismatch | None:
-        """Bursts and strobes have no model, so only what they leave in memory is compared."""
+        """Bursts have no model, so only what they leave in memory is compared."""
         for run in self._runs:
             job = run.job
             shape = (len(run.regions), job.y.outputs, job.x.outputs, job.channels)
