@@ -15,10 +15,10 @@ NO_RUN = -1
 
 
 class Beats(NamedTuple):
-    """For each run, the beats that it asks for: `count` of them, which may be 0, from `first` on."""
+    """For each run, the beats that it asks for: `number` of them, which may be 0, from `first` on."""
 
     first: Indices
-    count: Indices
+    number: Indices
     shares: Flags
     """It has one more beat, which its neighbour asks for."""
 
@@ -35,7 +35,7 @@ def read_beats(addresses: Indices, size: int, last_read: int, config: Config) ->
 
 
 def write_beats(addresses: Indices, size: int, following: int, config: Config) -> Beats:
-    """A run that ends in mid-beat leaves that beat to the next, if that starts in it. `following` is the next's address."""
+    """A run that ends in mid-beat leaves that beat to the next, if that starts in it. Another run is at `following`."""
     first, last = _own_beats(addresses, size, config)
     ends_mid_beat = (addresses + size) % config.bus_bytes != 0
     shares = ends_mid_beat & (last == np.append(first[1:], following >> config.bus_bits))

@@ -19,7 +19,7 @@ class SourceImage:
     def codes(self, rows: Indices, columns: Indices, channels: range) -> Values:
         """Unsigned codes as columns × rows × channels, with real zero off the map.
 
-        `channels` are the target's. A packed job has two bytes of the source for each. Those past the pixel's end are 0.
+        `channels` are the target's. A packed job has two bytes of the source for each. Any past the pixel's end are 0.
         """
         job, source = self._job, self._job.source
         spare = max(channels.stop - job.channels, 0) << job.packed

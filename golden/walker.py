@@ -73,7 +73,7 @@ class SweepWalk:
 
 
 def walk_region(job: Job, region: Region, item: int, config: Config, words: range) -> Iterator[SweepWalk]:
-    """The sweeps of a region through those `words` of its pixels, in order. `item` is the region's number in its job."""
+    """The sweeps of a region through those `words` of its pixels, in order. `item` is its number in its job."""
     down = steps(job, "y", region.y, config, blank=region.blank)
     for sweep in sweeps(job, region, item, config, words):
         if sweep.words.start == words.start:  # a new strip

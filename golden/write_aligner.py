@@ -29,12 +29,12 @@ class WriteAligner:
 
     def place(self, addresses: Indices, runs: Bytes, beats: Beats) -> WrittenBeats:
         """`runs` holds a row of bytes for each address."""
-        total, width = int(beats.count.sum()), self._width
-        data, strobes = (np.pad(kept, (0, total * width)) for kept in (self._data, self._strobes))
-        starts = (beats.count.cumsum() - beats.count) * width + addresses % width
+        total, width = int(beats.number.sum()), self._width
+        data, strobes = np.pad(self._data, (0, total * width)), np.pad(self._strobes, (0, total * width))
+        starts = (beats.number.cumsum() - beats.number) * width + addresses % width
         places = starts[:, None] + np.arange(runs.shape[1])
         data[places], strobes[places] = runs, True
         self._data, self._strobes = data[-width:], strobes[-width:]
-        run = np.repeat(np.arange(len(runs)), beats.count)
+        run = np.repeat(np.arange(len(runs)), beats.number)
         byte = np.maximum(np.arange(total) * width - starts[run], 0)
         return WrittenBeats(data[:-width].reshape(-1, width), strobes[:-width].reshape(-1, width), run, byte)

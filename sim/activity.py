@@ -2,8 +2,8 @@
 
 from enum import IntEnum
 
-UNITS = ("scaler", "walker", "reader", "across", "down", "writer")
-"""In the order of the data's flow. Each has a probe `<unit>.activity`."""
+UNITS = ("scaler", "sorter", "walker", "cache", "reader", "across", "down", "writer")
+"""In the order of the data's flow. Each that a build has comes with a probe `<unit>.activity`."""
 
 
 class Activity(IntEnum):
@@ -19,9 +19,11 @@ class Spent(IntEnum):
     NO_JOB = 0
     DESCRIPTOR = 1
     MOVING = 2
-    COMPUTING = 3
-    WRITE_STALL = 4
-    READ_WAIT = 5
-    BOX_WAIT = 6
-    DRAINING = 7
-    BETWEEN_STEPS = 8
+    CACHE_HITS = 3
+    COMPUTING = 4
+    WRITE_STALL = 5
+    READ_WAIT = 6
+    SORTING = 7
+    BOX_WAIT = 8
+    DRAINING = 9
+    BETWEEN_STEPS = 10

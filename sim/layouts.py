@@ -19,7 +19,9 @@ _CYCLES_BEFORE = 6
 # The heading for the signals under each dumped name, where the block diagram has another name for their unit.
 _TITLES = {
     "scaler": "coordinate_scaling_unit",
+    "sorter": "box_sorter",
     "walker": "address_walker",
+    "cache": "pixel_cache",
     "across": "pass_across",
     "across.mac_or_window": "bilinear_mac_or_pooling_engine_across",
     "across.accumulator": "bin_accumulator_across",

@@ -50,9 +50,13 @@ def small_case(rng, config, kind=None):
                 return case
 
 
-def busy_case(config, rows, columns=4, words=3):
-    """A 1 × 2 maximum with a partial last word, which keeps reads and writes in flight and writes across 4 KiB."""
-    pixel = words * config.lanes
+def busy_case(config, rows, columns=4, words=3, dense=False):
+    """A 1 × 2 maximum with a partial last word, which keeps reads and writes in flight and writes across 4 KiB.
+
+    The pixels of `dense` tensors follow each other at once, and so share beats.
+    """
+    channels = words * config.lanes - 1
+    pixel = channels + (not dense)
 
     def tensor(address, width):
         return Tensor(address=address, pixel_stride=pixel, row_stride=width * pixel)
@@ -61,7 +65,7 @@ def busy_case(config, rows, columns=4, words=3):
     source, target = tensor(TENSORS, columns + 1), tensor(page * 4096 - pixel, columns)
     y = Axis(size=rows, outputs=rows, step=1 << 23)
     x = Axis(size=columns + 1, outputs=columns, step=1 << 23, extent=1 << 14, slide=config.taps > 1)
-    job = Job(unsigned=True, high=255, tile=min(words, config.max_tile), strip=columns, channels=pixel - 1, items=1)
+    job = Job(unsigned=True, high=255, tile=min(words, config.max_tile), strip=columns, channels=channels, items=1)
     job = replace(job, y=y, x=x, source=source, target=target)
     noise = np.random.default_rng(rows).integers(0, 256, target.address + (rows + 1) * target.row_stride, np.uint8)
     return Case.of(config, job, Case.holding(noise, job))
@@ -75,3 +79,7 @@ def hull(tensor, items, rows, columns, channels):
 
 def target_hull(job):
     return hull(job.target, max(job.items, 1), job.y.outputs, job.x.outputs, job.channels)
+
+
+def whole_words(addresses, config):
+    return range(addresses.start & -config.lanes, -(-addresses.stop & -config.lanes))

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from alignpool.sim.backend import SimBackend
-from alignpool.spec.config import Config
+from tests.hdl.builds import BUILDS
 
 
 @pytest.fixture
@@ -12,8 +12,14 @@ def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture
+def build():
+    """The name of the `sim`'s build. `on_builds` overrides it."""
+    return "4"
+
+
 @pytest.fixture(params=[(16, 0), (2, 0.4)], ids=["steady", "stalling"])
-def sim(request):
+def sim(request, build):
     latency, stall = request.param
-    with closing(SimBackend(Config(), latency=latency, stall=stall, patience=20_000)) as backend:
+    with closing(SimBackend(BUILDS[build], latency=latency, stall=stall, patience=20_000)) as backend:
         yield backend

@@ -14,7 +14,7 @@ from alignpool.sim.bench import PATIENCE
 from alignpool.spec import bitfields, legality, modes, registers
 from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Job
 from alignpool.spec.registers import Fault
-from tests.faults.cases import hull, target_hull
+from tests.faults.cases import hull, target_hull, whole_words
 from tests.faults.runs import abort, set_window
 from tests.hdl.jobs import BOXES, COUNT, DESCRIPTOR, TENSORS, between
 
@@ -95,8 +95,7 @@ def _run_on_a_budget(sim):
 
 def run_damaged(sim, job, memory, descriptor):
     """Returns how the job ended. Only the sound job's target is in the write window; all else is guard bytes."""
-    config, before, window = sim.config, memory.copy(), target_hull(job)
-    window = range(window.start & -config.lanes, -(-window.stop // config.lanes) * config.lanes)
+    config, before, window = sim.config, memory.copy(), whole_words(target_hull(job), sim.config)
     before[DESCRIPTOR : DESCRIPTOR + DESCRIPTOR_BYTES] = list(descriptor)
     before = np.resize(before, sim.memory_bytes)
     sim.write(0, before)

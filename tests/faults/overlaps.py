@@ -45,6 +45,16 @@ def cached_case(rng, config, count=None, kind=None):
     return Case.of(config, job, Case.holding(memory, job))
 
 
+def small_cached_case(rng, config, kind):
+    """Three boxes, in few tiles, with their count in memory. Some result changes."""
+    while True:
+        case = cached_case(rng, config, 3, kind)
+        job = case.job
+        few_tiles = job.channels <= min(2 * job.tile, 3) * config.lanes
+        if few_tiles and job.boxes.count_address and not job.boxes.shift and (case.before != case.after).any():
+            return case
+
+
 def changing_map_case(rng, config):
     """A cached job, a job that clips its map in place, and the cached job again with a target of its own."""
     first = cached_case(rng, config)

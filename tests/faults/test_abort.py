@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 from alignpool.spec import registers
+from alignpool.spec.config import Config
 from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Kind
 from alignpool.spec.registers import Fault
 from tests.faults.cases import Case, busy_case, small_case
+from tests.faults.overlaps import small_cached_case
 from tests.faults.runs import abort, check
 from tests.hdl.jobs import DESCRIPTOR
 
@@ -15,9 +17,22 @@ SECOND = DESCRIPTOR_BYTES
 
 def twice(config, kind):
     """A chain that runs one job two times."""
-    case = small_case(np.random.default_rng(2), config, kind) if kind else busy_case(config, rows=2)
+    rng = np.random.default_rng(2)
+    if kind == Kind.WINDOW:
+        case = busy_case(config, rows=2, dense=config != Config())
+    else:
+        case = small_cached_case(rng, config, kind) if config.pixel_cache_bytes else small_case(rng, config, kind)
     memory = Case.holding(Case.holding(case.before, case.job, SECOND), case.job, next=SECOND)
     return Case.of(config, case.job, memory)
+
+
+def following_case(config):
+    """A job that would show anything left over, in the pixel cache too."""
+    if config.pixel_cache_bytes:
+        case = small_cached_case(np.random.default_rng(2), config, Kind.ROI_ALIGN)
+        case.before[case.job.source.address :] ^= 0x55
+        return Case.of(config, case.job, case.before)
+    return busy_case(config, rows=1)
 
 
 def moments(sim, case, every):
@@ -33,9 +48,19 @@ def moments(sim, case, every):
     pytest.fail("the chain never ended")
 
 
-@pytest.mark.parametrize(("kind", "every"), [(Kind.WINDOW, 1), (Kind.ROI_ALIGN, 17)])
+@pytest.mark.parametrize(
+    ("build", "kind", "every"),
+    [
+        ("4", Kind.WINDOW, 1),
+        ("4", Kind.ROI_ALIGN, 17),
+        ("4", Kind.EXTENDED_WINDOW, 17),
+        ("wide-bus", Kind.WINDOW, 3),
+        ("cached", Kind.WINDOW, 5),
+        ("cached", Kind.ROI_ALIGN, 97),
+    ],
+)
 def test_abort_in_any_cycle(sim, kind, every):
-    case, following, stopped_at = twice(sim.config, kind), busy_case(sim.config, rows=1), set()
+    case, following, stopped_at = twice(sim.config, kind), following_case(sim.config), set()
     for cycles in moments(sim, case, every):
         abort(sim)
         ended = sim.irq
@@ -49,9 +74,12 @@ def test_abort_in_any_cycle(sim, kind, every):
     assert stopped_at == {DESCRIPTOR, SECOND}
 
 
-@pytest.mark.parametrize(("kind", "every"), [(Kind.WINDOW, 3), (Kind.ROI_ALIGN, 29)])
+@pytest.mark.parametrize(
+    ("build", "kind", "every"),
+    [("4", Kind.WINDOW, 3), ("4", Kind.ROI_ALIGN, 29), ("wide-bus", Kind.WINDOW, 7), ("cached", Kind.ROI_ALIGN, 151)],
+)
 def test_reset_in_any_cycle(sim, kind, every):
-    case, following = twice(sim.config, kind), busy_case(sim.config, rows=1)
+    case, following = twice(sim.config, kind), following_case(sim.config)
     for _ in moments(sim, case, every):
         sim.reset()
         assert sim.read_register(registers.STATUS) == 0 and sim.idle

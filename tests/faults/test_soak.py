@@ -19,7 +19,10 @@ from tests.faults.calls import large_call
 from tests.faults.cases import random_case, small_case
 from tests.faults.corruption import corrupt, run_damaged
 from tests.faults.limits import MEMORY_BYTES, limit_case
-from tests.faults.runs import check, open_window
+from tests.faults.overlaps import cached_case, changing_map_case
+from tests.faults.runs import check, open_window, run
+from tests.faults.ties import tie_case
+from tests.hdl.builds import CACHED, WIDE_BUS
 from tests.hdl.jobs import chance, random_job
 
 BATCH = 50  # jobs behind one memory
@@ -44,7 +47,13 @@ def soak(name, config, jobs):
     return pytest.param(config, jobs, id=f"{name}-{jobs}", marks=[pytest.mark.slow] * (jobs >= 1000))
 
 
-SOAKS = [soak("4", Config(), 10_000), soak("16", Config(lanes=16), 1000), soak("small", small(), 2000)]
+SOAKS = [
+    soak("4", Config(), 10_000),
+    soak("16", Config(lanes=16), 1000),
+    soak("small", small(), 2000),
+    soak("cached", CACHED, 3000),
+    soak("wide-bus", WIDE_BUS, 3000),
+]
 
 
 @pytest.mark.parametrize(("config", "jobs"), [*SOAKS, soak("long-bursts", Config(max_burst=256), 1000)])
@@ -64,7 +73,15 @@ def test_jobs_with_a_long_axis_equal_the_model(config, jobs):
         check(sim, limit_case(rng, config, large=["yx"[rng.integers(2)]]))
 
 
-@pytest.mark.parametrize(("config", "jobs"), [soak("4", Config(), 40), soak("4", Config(), 2000)])
+@pytest.mark.parametrize(
+    ("config", "jobs"),
+    [
+        soak("4", Config(), 40),
+        soak("4", Config(), 2000),
+        soak("cached", CACHED, 1000),
+        soak("wide-bus", WIDE_BUS, 1000),
+    ],
+)
 def test_descriptors_and_calls_up_to_the_limits_pass_the_check(config, jobs, golden):
     cycles = []
     for sim, rng in batches(config, jobs, stream=3, memory_words=MEMORY_BYTES // config.lanes):
@@ -78,7 +95,37 @@ def test_descriptors_and_calls_up_to_the_limits_pass_the_check(config, jobs, gol
     print(f"\n{jobs:,} jobs pass the check, in {sum(cycles):,} cycles; the longest took {max(cycles):,}")
 
 
-@pytest.mark.parametrize(("config", "jobs"), [*SOAKS, soak("4", Config(), 150), soak("small", small(), 300)])
+@pytest.mark.parametrize(
+    ("config", "jobs"),
+    [soak("4", Config(), 30), soak("cached", CACHED, 15), soak("4", Config(), 1000), soak("cached", CACHED, 1000)],
+)
+def test_long_bins_are_exact_on_and_beside_ties(config, jobs):
+    for sim, rng in batches(config, jobs, stream=4):
+        check(sim, tie_case(rng, config))
+
+
+@pytest.mark.parametrize(("config", "jobs"), [soak("cached", CACHED, 20), soak("cached", CACHED, 1000)])
+def test_overlapping_boxes_share_pixels_but_never_with_an_earlier_job(config, jobs):
+    for sim, rng in batches(config, jobs, stream=5, memory_words=MEMORY_BYTES // config.lanes):
+        case = changing_map_case(rng, config)
+        outcome, memory = run(sim, case.before)
+        assert not outcome.fault and np.array_equal(memory, case.after), case.job
+
+
+@pytest.mark.parametrize(
+    "count", [1030, *(pytest.param(n, marks=pytest.mark.slow) for n in (1023, 1024, 1025, 2048, 3000))]
+)
+@pytest.mark.parametrize("levelled", [False, pytest.param(True, marks=pytest.mark.slow)])
+def test_more_boxes_than_a_batch(count, levelled):
+    for sim, rng in batches(CACHED, 1, stream=count, memory_words=MEMORY_BYTES // CACHED.lanes):
+        while (case := cached_case(rng, CACHED, count)).job.boxes.levelled != levelled or case.job.boxes.shift:
+            pass
+        check(sim, case)
+
+
+@pytest.mark.parametrize(
+    ("config", "jobs"), [*SOAKS, soak("4", Config(), 150), soak("small", small(), 300), soak("cached", CACHED, 100)]
+)
 def test_damaged_descriptors_end_in_a_result_or_a_fault(config, jobs):
     endings = Counter()
     for sim, rng in batches(config, jobs, stream=1):
@@ -92,7 +139,7 @@ def test_damaged_descriptors_end_in_a_result_or_a_fault(config, jobs):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", list(Kind)[:3])
+@pytest.mark.parametrize("kind", list(Kind))
 def test_each_single_bit_of_a_descriptor_flipped(kind):
     case = small_case(np.random.default_rng(4), Config(), kind)
     with closing(SimBackend(Config(), stall=0.1, memory_bytes=1 << 17)) as sim:

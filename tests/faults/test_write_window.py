@@ -3,17 +3,21 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from alignpool.spec import registers
 from alignpool.spec.registers import Fault
-from tests.faults.cases import Case, busy_case, target_hull
+from tests.faults.cases import Case, busy_case, target_hull, whole_words
 from tests.faults.runs import check, open_window, run, set_window
+from tests.hdl.builds import on_every_bus
 from tests.hdl.jobs import DESCRIPTOR
 
 
-def test_every_window_that_cuts_the_target(sim):
-    case, word = busy_case(sim.config, rows=3), sim.config.lanes
-    target = target_hull(case.job)
+@on_every_bus
+@pytest.mark.parametrize("dense", [False, True])
+def test_every_window_that_cuts_the_target(sim, dense):
+    case, word = busy_case(sim.config, rows=3, dense=dense), sim.config.lanes
+    target = whole_words(target_hull(case.job), sim.config)
     for cut in range(word, len(target), word):
         for window in (target[cut:], target[:cut]):
             set_window(sim, window)
@@ -25,6 +29,7 @@ def test_every_window_that_cuts_the_target(sim):
     check(sim, case)
 
 
+@on_every_bus
 def test_a_tile_that_wraps_past_the_top_of_memory_is_outside_any_window(sim):
     case = busy_case(sim.config, rows=1)
     open_window(sim)

@@ -11,7 +11,7 @@ from alignpool.spec.descriptor import Extension, Job, Kind, Rounding, Tensor
 from alignpool.spec.registers import Fault
 from tests.hdl.jobs import wide_axis
 
-CONFIG = Config(byte_addresses=True, long_windows=True)
+CONFIG = Config()
 
 
 def window(size, kernel, stride=1, padding=0):

@@ -8,9 +8,10 @@ import pytest
 
 from alignpool.golden.block import run_chain
 from alignpool.sim.backend import SimBackend
-from alignpool.spec.config import Config, small
+from alignpool.spec.config import Config
 from alignpool.spec.descriptor import Axis, Boxes, Job, Kind, Rounding, Tensor
 from alignpool.spec.registers import Fault
+from tests.hdl.builds import BUILDS
 from tests.hdl.jobs import BOXES, DESCRIPTOR, TENSORS, random_job, store
 
 
@@ -27,15 +28,13 @@ def check(sim, memory):
 @pytest.mark.parametrize(
     "config",
     [
-        pytest.param(Config(), id="4"),
-        pytest.param(Config(lanes=16), id="16"),
-        pytest.param(small(), id="small"),
+        *(pytest.param(config, id=name) for name, config in BUILDS.items()),
         *(pytest.param(Config(lanes=lanes), id=str(lanes), marks=pytest.mark.slow) for lanes in (8, 32, 64)),
     ],
 )
 def test_random_jobs(config, stall):
     with closing(SimBackend(config, stall=stall)) as sim:
-        for seed in range(200 if config.lanes == 4 else 60):
+        for seed in range(60 if config.lanes > 8 else 150):
             assert check(sim, random_job(np.random.default_rng([seed, stall > 0]), config)[1]).fault == Fault.NONE
 
 

@@ -9,13 +9,14 @@ import pytest
 import alignpool
 from alignpool.backends.traced import TracedBackend
 from alignpool.golden.block import run_chain
-from alignpool.spec.config import Config, small
+from alignpool.spec.config import Config
 from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Job
 from alignpool.spec.errors import DeviceError
 from alignpool.spec.registers import Fault
 from alignpool.trace import expected
 from alignpool.trace.checker import CONTEXT, STREAMS, Mismatch
 from tests.faults.cases import Case
+from tests.hdl.builds import BUILDS, CACHED
 from tests.hdl.jobs import DESCRIPTOR, random_job
 from tests.hdl.test_block import dense_job, window
 from tests.sim import dumps
@@ -25,14 +26,10 @@ ONSET = 400
 
 
 @pytest.mark.parametrize(
-    "config",
-    [
-        pytest.param(Config(), id="4"),
-        pytest.param(Config(lanes=16), id="16", marks=pytest.mark.slow),
-        pytest.param(small(), id="small", marks=pytest.mark.slow),
-    ],
+    "build", ["4", "cached", *(pytest.param(name, marks=pytest.mark.slow) for name in ("16", "small", "wide-bus"))]
 )
-def test_the_sound_block_passes_on_random_descriptors(config, tmp_path):
+def test_the_sound_block_passes_on_random_descriptors(build, tmp_path):
+    config = BUILDS[build]
     with closing(TracedBackend(config, check=tmp_path / "wrong.vcd", stall=0.2)) as sim:
         for seed in range(250):
             sim.write(0, random_job(np.random.default_rng(seed), config)[1])

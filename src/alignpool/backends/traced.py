@@ -82,7 +82,8 @@ class TracedBackend(SimBackend):
         super().__init__(config, **{"wave_signals": "flow", **options})
         assert self.recorder
         self._flush, variables = self.recorder.flush, list(self.recorder.variables)
-        setup = f"{config.lanes} lanes, and {self.memory} memory with {self._settings.latency} cycles of latency"
+        setup = f"{config.lanes} lanes, a bus of {config.bus_bytes} bytes, "
+        setup += f"and {self.memory} memory with {self._settings.latency} cycles of latency"
         setup += f" that stalls in {options['stall']:.0%} of the cycles." if options.get("stall") else "."
         self.report = Report(config, variables, page, report_box, report_title, setup) if page else None
         self._checker = Checker(config, variables, self.memory_bytes, mismatch_waves) if mismatch_waves else None

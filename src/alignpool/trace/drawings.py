@@ -21,7 +21,14 @@ from alignpool.spec.formats import POSITION_FRACTION
 from alignpool.trace.profile import Profile
 
 COLOURS = {Activity.BUSY: "#2a7f62", Activity.STARVED: "#f0c05a", Activity.BLOCKED: "#c8452f"}
-UNIT_NAMES = {"scaler": "coordinate scaler", "walker": "address walker", "across": "pass across", "down": "pass down"}
+UNIT_NAMES = {
+    "scaler": "coordinate scaler",
+    "sorter": "box sorter",
+    "walker": "address walker",
+    "cache": "pixel cache",
+    "across": "pass across",
+    "down": "pass down",
+}
 MAX_DOTS = 64  # samples per axis, past which their dots would run together
 _CORNER_DOTS = 16  # those that a close-up of the first corner then shows
 _MAX_PIXELS = 256  # of a map's picture, per axis

@@ -14,12 +14,15 @@ from alignpool.trace.profile import Profile
 MAX_JOBS = 20
 
 CATEGORIES = {
-    "FLOOR": ("the memory floor", "Words that had to be read or written."),
-    "READ_AGAIN": ("pixels read again", "Overlapping strips, or windows too long to slide."),
+    "FLOOR": ("the memory floor", "Beats that had to be read or written."),
+    "NARROW_WORDS": ("words smaller than a beat", "A pass takes a word a cycle, and the bus could carry more."),
+    "READ_AGAIN": ("pixels read again", "Overlapping strips, windows too long to slide, or cache misses."),
     "IN_TURN": ("reads and writes in turn", "The floor has them in the same cycles, and here they were not."),
+    "CACHE_HITS": ("cache hits", "A pixel comes from the pixel cache, while nothing moves on the bus."),
     "COMPUTING": ("arithmetic alone", "More samples than pixels, or padding."),
     "READ_WAIT": ("waiting for pixels", "The memory's latency, or stalls on its read channels."),
     "WRITE_STALL": ("waiting to write", "The writer's queues are full: the memory takes writes too slowly."),
+    "SORTING": ("sorting boxes", "A cached job surveys and sorts each batch of boxes, and first empties the cache."),
     "BOX_WAIT": ("waiting for a box", "The coordinate scaler has not finished the next box."),
     "BETWEEN_STEPS": ("between steps", "The walker starts a sweep or a row, or a pipeline fills."),
     "DESCRIPTOR": ("reading descriptors", "Paid once for each job."),
@@ -65,23 +68,21 @@ def _ratio(part: int, whole: int, style: str = ".1%") -> str:
 
 def page(title: str, setup: str, profile: Profile, box: BoxPicture | int | None) -> str:
     """`box` is a number if the box that was asked for never ran."""
-    sections = [_cycles(profile), _timeline(profile), _bus(profile), _jobs(profile), _box(box)]
+    sections = [_cycles(profile), _timeline(profile), _bus(profile), _cache(profile), _jobs(profile), _box(box)]
     head = _tag("head", _Markup('<meta charset="utf-8">'), _tag("title", title), _tag("style", _Markup(_STYLE)))
     body = _tag("body", _tag("h1", title), _tag("p", setup), *(_tag("section", *parts) for parts in sections))
     return "<!doctype html>\n" + _tag("html", head, body, attributes=' lang="en"')
 
 
 def _cycles(profile: Profile) -> list[_Markup]:
-    counts, cycles = profile.categories(), profile.cycles
+    counts, cycles, least = profile.categories(), profile.cycles, profile.floor.cycles
     floor, *lost = sorted(counts, key=lambda name: (name != "FLOOR", -counts[name]))
     rows = []
     for name in [floor, *lost]:
         bar = _bar(160 * counts[name] / cycles, drawings.COLOURS[Activity.BUSY if name == floor else Activity.BLOCKED])
         rows.append([CATEGORIES[name][0], counts[name], _ratio(counts[name], cycles), bar, CATEGORIES[name][1]])
     return [
-        _tag(
-            "h2", f"{cycles:,} cycles, {_ratio(cycles, profile.floor, '.2f')} × the memory floor of {profile.floor:,}"
-        ),
+        _tag("h2", f"{cycles:,} cycles, {_ratio(cycles, least, '.2f')} × the memory floor of {least:,}"),
         _tag("p", "The largest loss is ", _tag("strong", CATEGORIES[lost[0]][0]), f". {CATEGORIES[lost[0]][1]}"),
         _table("cycles", ["spent on", "cycles", "share", "", "meaning"], rows, range(1, 3)),
     ]
@@ -110,26 +111,55 @@ def _bus(profile: Profile) -> list[_Markup]:
     for name, words, bursts in [("read", "reader.r", "reader.ar"), ("written", "writer.w", "writer.aw")]:
         beats, count = sums[f"{words}.valid"], sums[f"{bursts}.valid"]
         rows.append(
-            [name, beats, beats * profile.lanes, count, _ratio(beats, count, ".1f"), _ratio(beats, profile.cycles)]
+            [
+                name,
+                beats,
+                beats * profile.config.bus_bytes,
+                count,
+                _ratio(beats, count, ".1f"),
+                _ratio(beats, profile.cycles),
+            ]
         )
-    pixels = sums["walker.read.words"]
+    frame = profile.floor.frame_bytes
+    sizes = [("the frame floor: each job's distinct pixels", frame), ("read from memory", profile.fetched_bytes)]
+    pixels: list[list[object]] = [[name, size, _ratio(size, frame, ".2f")] for name, size in sizes]
     return [
         _tag("h2", "Bus traffic"),
-        _table("bus", ["", "words", "bytes", "bursts", "words a burst", "of all cycles"], rows, range(1, 6)),
-        _tag("p", f"{pixels:,} of the words read are pixels, for {profile.needed:,} that the floor counts."),
+        _table("bus", ["", "beats", "bytes", "bursts", "beats a burst", "of all cycles"], rows, range(1, 6)),
+        _table("pixels", ["pixels", "bytes", "× the frame floor"], pixels, range(1, 3)),
     ]
 
 
+def _cache(profile: Profile) -> list[_Markup]:
+    lookups, hits, size = (profile.sums[f"cache.lookup.{name}"] for name in ("valid", "hit", "bytes"))
+    if not lookups:
+        return []
+    counts = [("hits", hits, profile.sums["hit_bytes"]), ("misses", lookups - hits, size - profile.sums["hit_bytes"])]
+    rows = [[name, runs, part, _ratio(part, size)] for name, runs, part in counts]
+    return [_tag("h2", "Pixel cache"), _table("cache", ["", "tiles", "bytes", "share"], rows, range(1, 4))]
+
+
 def _operator(job: Job) -> str:
-    kind = {Kind.WINDOW: "pool", Kind.ROI_ALIGN: "RoiAlign", Kind.ROI_POOL: "RoiPool"}[job.kind]
+    kind = {Kind.ROI_ALIGN: "RoiAlign", Kind.ROI_POOL: "RoiPool"}.get(job.kind, "pool")
+    name = "resize" if job.extension.interpolate else f"{'average' if job.average else 'max'} {kind}"
     sizes = f"{job.y.size} × {job.x.size} → {job.y.outputs} × {job.x.outputs}"
-    return f"{'average' if job.average else 'max'} {kind}{', packed' * job.packed}, {sizes}"
+    return f"{name}{', packed' * job.packed}{', cached' * bool(modes.cached(job))}, {sizes}"
 
 
 def _jobs(profile: Profile) -> list[_Markup]:
-    worst = sorted(profile.costs, key=lambda cost: cost.floor - cost.cycles)[:MAX_JOBS]
+    worst = sorted(profile.costs, key=lambda cost: cost.floor.cycles - cost.cycles)[:MAX_JOBS]
     rows = [
-        [c.number, _operator(c.job), c.job.items, c.job.channels, c.job.strip, c.job.tile, c.start, c.cycles, c.floor]
+        [
+            c.number,
+            _operator(c.job),
+            c.job.items,
+            c.job.channels,
+            c.job.strip,
+            c.job.tile,
+            c.start,
+            c.cycles,
+            c.floor.cycles,
+        ]
         for c in sorted(worst, key=lambda cost: cost.number)
     ]
     heads = ["job", "operator", "items", "channels", "strip", "tile", "first cycle", "cycles", "floor"]

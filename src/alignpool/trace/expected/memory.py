@@ -10,6 +10,7 @@ from alignpool.golden.pixel_cache import PixelCache
 from alignpool.golden.read_aligner import aligned_words
 from alignpool.golden.walker import SweepWalk
 from alignpool.golden.write_aligner import WriteAligner
+from alignpool.spec import modes
 from alignpool.spec.backend import Bytes
 from alignpool.spec.config import Config
 from alignpool.spec.descriptor import Job
@@ -26,13 +27,14 @@ class Traffic:
 
     def __init__(self, job: Job, memory: Bytes, config: Config) -> None:
         self._job, self._memory, self._config = job, memory, config
-        self._cache, self._aligner, self._last_read = PixelCache(job, config), WriteAligner(config), NO_RUN
+        self._cache = PixelCache(job, config) if modes.cached(job) else None
+        self._aligner, self._last_read = WriteAligner(config), NO_RUN
 
     def reads(self, item: str, walk: SweepWalk) -> Iterator[Batch]:
         config, addresses, size = self._config, walk.reads.ravel(), walk.sweep.size << self._job.packed
         labels = _places("map", *walk.cells_read)
         yield self._requests("walker.read", item, labels, addresses, size)
-        if walk.sweep.cacheable:
+        if self._cache and walk.sweep.cacheable:
             lines = self._cache.lines(*walk.cells_read).ravel()
             hits = self._cache.look_up(lines, addresses, walk.sweep.ends_pixel)
             yield Batch.of_fields("cache.lookup", "the pixel cache", item, labels, line=lines, hit=hits)
@@ -43,7 +45,9 @@ class Traffic:
             words = aligned_words(self._memory, addresses, size, config).reshape(len(addresses), -1)
             lanes, values = np.arange(words.shape[1]), as_numbers(self._job, words)
             axes = [labels, {"channel": walk.sweep.words.start * config.lanes + (lanes >> self._job.packed)}]
-            yield Batch("read_aligner.output", "the read aligner", item, lane_names(config.lanes), values, axes, lanes < size)
+            yield Batch(
+                "read_aligner.output", "the read aligner", item, lane_names(config.lanes), values, axes, lanes < size
+            )
 
     def writes(self, item: str, walk: SweepWalk, bins: range, result: Bytes, following: int) -> Iterator[Batch]:
         """`result` holds the tiles of those rows of `bins`, and the next run of the job is at `following`."""
@@ -71,6 +75,6 @@ class Traffic:
         return Batch.of_fields(stream, WALKER, item, labels, address=addresses, words=words, bytes=size)
 
     def _beats(self, stream: str, unit: str, item: str, labels: Labels, beats: Beats) -> Batch:
-        asks = beats.count > 0
+        asks = beats.number > 0
         addresses = (beats.first[asks] << self._config.bus_bits) % (1 << self._config.offset_bits)
-        return Batch.of_fields(stream, unit, item, chosen(labels, asks), address=addresses, beats=beats.count[asks])
+        return Batch.of_fields(stream, unit, item, chosen(labels, asks), address=addresses, beats=beats.number[asks])
