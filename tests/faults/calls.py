@@ -40,8 +40,9 @@ def _pair(rng, most):
 
 
 def _sliding(rng, config, images, sides):
-    kernel, dilation = _pair(rng, formats.MAX_WINDOW), _pair(rng, MAX_DILATION) ** chance(rng, 0.2)
-    stride = _pair(rng, formats.MAX_WINDOW) if chance(rng, 0.7) else np.ones(2, int)
+    longest = formats.MAX_LONG_WINDOW if config.long_windows and chance(rng) else formats.MAX_WINDOW
+    kernel, dilation = _pair(rng, longest), _pair(rng, MAX_DILATION) ** chance(rng, 0.2)
+    stride = _pair(rng, longest) if chance(rng, 0.7) else np.ones(2, int)
     padding = rng.integers(np.tile(kernel, 2)) * chance(rng) * np.tile(dilation == 1, 2)
     reach = sides + padding[:2] + padding[2:] - (kernel - 1) * dilation - 1
     keywords = {"kernel": kernel, "stride": stride, "padding": padding, "dilation": dilation, "ceil_mode": chance(rng)}
@@ -56,16 +57,19 @@ def _adaptive(rng, config, images, sides):
     jobs = 1 if config.uneven_bins else size.prod()
     cycles = images * ((sides + size).prod() + JOB_CYCLES * jobs)
     operator = "adaptive_avg_pool" if chance(rng) else "adaptive_max_pool"
-    return (
-        operator,
-        None,
-        {"output_size": size},
-        cycles if (sides // size + 2).max() <= formats.MAX_WINDOW else math.inf,
-    )
+    fits = (sides // size + 2).max() <= (formats.MAX_LONG_WINDOW if config.long_windows else formats.MAX_WINDOW)
+    return operator, None, {"output_size": size}, cycles if fits else math.inf
 
 
 def _clip(rng, config, images, sides):
     return "clip", None, {"activation": "relu"}, images * sides.prod()
+
+
+def _resize(rng, config, images, sides):
+    size, coordinates = _pair(rng, LIMITS.max_size), rng.choice(["half_pixel", "align_corners", "asymmetric"])
+    keywords = {"output_size": size, "coordinates": coordinates, "mode": "bilinear" if chance(rng) else "nearest"}
+    cycles = images * ((np.minimum(sides, 2 * size) + size).prod() + JOB_CYCLES)
+    return "resize", None, keywords, cycles if sides.max() <= LIMITS.max_size else math.inf
 
 
 def _boxes(rng, config, images, sides):
@@ -86,6 +90,7 @@ def _boxes(rng, config, images, sides):
 def large_call(rng, budget=20_000, config=LIMITS):
     """A call that the default build takes, in no more than about `budget` cycles. Most suit `config`'s operators."""
     kinds = [_sliding, _sliding, _sliding, _adaptive, _adaptive, _clip] + [_boxes] * (4 if config.roi else 1)
+    kinds += [_resize] * (2 if config.resizes else 1)
     kind = kinds[rng.integers(len(kinds))]
     while True:
         images, sides = _size(rng, 100), _pair(rng, LIMITS.max_size + 100 * chance(rng))

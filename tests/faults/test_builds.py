@@ -15,10 +15,12 @@ from alignpool.spec.errors import InputError
 from tests.faults.calls import large_call
 from tests.faults.cases import random_case
 from tests.faults.limits import MEMORY_BYTES, limit_case
+from tests.faults.overlaps import cached_case
 from tests.faults.runs import check
+from tests.faults.ties import tie_case
 from tests.hdl.jobs import chance
 
-SMALL_JOBS, LIMIT_JOBS, CALLS = 70, 70, 60
+SMALL_JOBS, LIMIT_JOBS, SPECIAL_JOBS, CALLS = 70, 70, 20, 60
 BUDGET = 8000  # cycles of one job, about
 NAMES_A_LIMIT = re.compile(r"this build|the limit (for boxes )?is \d+|kernel is .* from 1 to \d+")
 
@@ -65,6 +67,12 @@ def check_build(config, seed, golden):
         for number in range(SMALL_JOBS + LIMIT_JOBS):
             rng = np.random.default_rng([seed, number])
             check(sim, random_case(rng, config) if number < SMALL_JOBS else limit_case(rng, config, budget=BUDGET))
+        for number in range(SPECIAL_JOBS):
+            rng = np.random.default_rng([seed, number])
+            if config.pixel_cache_bytes and config.offset_bits >= 22 and config.item_bits > 5:
+                check(sim, cached_case(rng, config))
+            if config.long_windows and config.size_bits == 12 and config.offset_bits >= 20:
+                check(sim, tie_case(rng, config))
         check_calls(alignpool.Device(sim), golden, seed, CALLS)
 
 

@@ -10,12 +10,13 @@ import alignpool
 from alignpool.backends.traced import TracedBackend
 from alignpool.golden.block import run_chain
 from alignpool.spec.config import Config
-from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Job
+from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Job, Kind
 from alignpool.spec.errors import DeviceError
 from alignpool.spec.registers import Fault
 from alignpool.trace import expected
 from alignpool.trace.checker import CONTEXT, STREAMS, Mismatch
 from tests.faults.cases import Case
+from tests.faults.overlaps import small_cached_case
 from tests.hdl.builds import BUILDS, CACHED
 from tests.hdl.jobs import DESCRIPTOR, random_job
 from tests.hdl.test_block import dense_job, window
@@ -175,9 +176,38 @@ def test_a_hang_leaves_the_waveform_of_its_last_cycles(tmp_path):
     assert "job.spent_on" in dumps.changes(tmp_path / "hang.vcd")
 
 
+def run_cached_job(sim):
+    sim.write(0, small_cached_case(np.random.default_rng(2), CACHED, Kind.ROI_ALIGN).before)
+    sim.run(DESCRIPTOR)
+
+
+@pytest.mark.parametrize(
+    ("signal", "unit"),
+    [
+        ("sorter.input.key", "the box scheduler"),
+        ("sorter.output.index", "the box sorter"),
+        ("cache.lookup.hit", "the pixel cache"),
+        ("across.input.lane_0", "the pixel cache"),
+        ("read_aligner.request.beats", "the reader's beat finder"),
+        ("read_aligner.output.lane_0", "the read aligner"),
+        ("write_aligner.request.address", "the writer's beat finder"),
+        ("writer.w.strobes", "the write aligner"),
+    ],
+)
+def test_a_wrong_word_of_a_cached_job_names_its_unit(signal, unit, tmp_path):
+    def flip(first, rows):
+        rows[signal] ^= 1
+
+    with closing(TracedBackend(CACHED, check=tmp_path / "wrong.vcd")) as sim:
+        sim.recorder.listeners.insert(0, SimpleNamespace(add=flip, close=lambda: None))
+        with pytest.raises(Mismatch) as caught:
+            run_cached_job(sim)
+    assert (caught.value.unit, caught.value.signal) == (unit, signal)
+
+
 def test_every_stream_that_is_checked_is_probed_and_carries_words(tmp_path):
-    with alignpool.open("sim", waves=tmp_path / "job.fst") as device:
-        dumps.roi_align(device)
+    with closing(TracedBackend(CACHED, waves=tmp_path / "job.fst")) as sim:
+        run_cached_job(sim)
     signals = dumps.changes(tmp_path / "job.fst")
     assert all(len(signals[f"{stream}.valid"]) > 2 for stream in STREAMS)
 

@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 import alignpool
+from alignpool.spec.config import Config
+from tests.hdl.builds import CACHED
 from tests.sim import dumps
 
 MAP = np.random.default_rng(0).integers(-128, 128, (1, 24, 24, 64), dtype=np.int8)
@@ -27,7 +29,7 @@ def number(text):
     return int(text.replace(",", ""))
 
 
-@pytest.mark.parametrize("stall", [0, 0.4])
+@pytest.mark.parametrize(("config", "stall"), [(Config(), 0), (Config(), 0.4), (CACHED, 0.1)])
 @pytest.mark.parametrize(
     "operator",
     [
@@ -36,27 +38,43 @@ def number(text):
         lambda device: device.roi_pool(dumps.FEATURES, dumps.BOXES, 2),
         lambda device: device.max_pool(MAP[..., :8], 13, 1, 6),
         lambda device: device.max_pool(MAP[..., :1], 2),
+        lambda device: device.avg_pool(MAP[..., :3], 9, 1, 4),
+        lambda device: device.resize(MAP[..., :3], (30, 9), coordinates="half_pixel"),
     ],
 )
-def test_the_page_adds_up_to_the_blocks_own_counters(operator, stall, tmp_path):
-    page, stats = report(tmp_path, operator, stall=stall)
+def test_the_page_adds_up_to_the_blocks_own_counters(operator, stall, config, tmp_path):
+    page, stats = report(tmp_path, operator, stall=stall, config=config)
     counts = [number(row[0]) for row in table(page, "cycles").values()]
     assert min(counts) >= 0
     assert sum(counts) == stats.cycles
     jobs, bus = table(page, "jobs"), table(page, "bus")
     assert (len(jobs), sum(number(row[-2]) for row in jobs.values())) == (stats.jobs, stats.cycles)
     assert (number(bus["read"][0]), number(bus["written"][0])) == (stats.words_read, stats.words_written)
+    assert (number(bus["read"][1]), number(bus["written"][1])) == (stats.bytes_read, stats.bytes_written)
 
 
-def test_the_floor_counts_each_pixel_once(tmp_path):
-    page, _ = report(tmp_path, lambda device: device.max_pool(MAP, 3, 2, 1))
+@pytest.mark.parametrize("config", [Config(), CACHED])
+def test_the_floor_counts_each_pixel_once_in_beats_of_the_bus(config, tmp_path):
+    page, _ = report(tmp_path, lambda device: device.max_pool(MAP, 3, 2, 1), config=config)
     assert f"the memory floor of {MAP.size // 4:,}<" in page
+
+
+@pytest.mark.parametrize(("config", "reads"), [(Config(), 2 * 48), (CACHED, 72)])
+def test_boxes_that_overlap_are_set_beside_the_frame_floor(config, reads, tmp_path):
+    boxes = [[0, 0, 7, 5], [4, 0, 11, 5]]  # 48 pixels each, and 72 together
+    page, _ = report(tmp_path, lambda device: device.roi_pool(MAP, boxes, 2), config=config)
+    assert [number(row[0]) for row in table(page, "pixels").values()] == [72 * 64, reads * 64]
+    if config.pixel_cache_bytes:
+        assert [number(row[1]) for row in table(page, "cache").values()] == [24 * 64, 72 * 64]
+        assert all(number(table(page, "cycles")[row][0]) for row in ("sorting boxes", "cache hits"))
+        assert {"box sorter", "pixel cache"} < set(table(page, "units"))
 
 
 @pytest.mark.parametrize(
     ("cause", "operator", "options"),
     [
-        ("pixels read again", lambda device: device.avg_pool(MAP[:, :12, :12], 7, 1), {}),
+        ("pixels read again", lambda device: device.avg_pool(MAP, 9, 3), {}),
+        ("words smaller than a beat", lambda device: device.roi_pool(MAP[..., :1], [[0, 0, 23, 23]], 1), {}),
         ("waiting for pixels", lambda device: device.max_pool(MAP, 2), {"latency": 1000}),
         ("waiting for a box", lambda device: device.roi_align(MAP[..., :4], [[1, 1, 2, 2]] * 30, 1, aligned=True), {}),
         ("arithmetic alone", lambda device: device.roi_align(MAP, [[1, 1, 3, 3]], 2, 1, 16, aligned=True), {}),
