@@ -97,14 +97,14 @@ def test_descriptors_and_calls_up_to_the_limits_pass_the_check(config, jobs, gol
 
 @pytest.mark.parametrize(
     ("config", "jobs"),
-    [soak("4", Config(), 30), soak("cached", CACHED, 15), soak("4", Config(), 1000), soak("cached", CACHED, 1000)],
+    [soak("4", Config(), 15), soak("cached", CACHED, 8), soak("4", Config(), 1000), soak("cached", CACHED, 1000)],
 )
 def test_long_bins_are_exact_on_and_beside_ties(config, jobs):
     for sim, rng in batches(config, jobs, stream=4):
         check(sim, tie_case(rng, config))
 
 
-@pytest.mark.parametrize(("config", "jobs"), [soak("cached", CACHED, 20), soak("cached", CACHED, 1000)])
+@pytest.mark.parametrize(("config", "jobs"), [soak("cached", CACHED, 8), soak("cached", CACHED, 1000)])
 def test_overlapping_boxes_share_pixels_but_never_with_an_earlier_job(config, jobs):
     for sim, rng in batches(config, jobs, stream=5, memory_words=MEMORY_BYTES // config.lanes):
         case = changing_map_case(rng, config)

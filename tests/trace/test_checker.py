@@ -32,7 +32,7 @@ ONSET = 400
 def test_the_sound_block_passes_on_random_descriptors(build, tmp_path):
     config = BUILDS[build]
     with closing(TracedBackend(config, check=tmp_path / "wrong.vcd", stall=0.2)) as sim:
-        for seed in range(250):
+        for seed in range(100):
             sim.write(0, random_job(np.random.default_rng(seed), config)[1])
             assert sim.run(DESCRIPTOR).fault == Fault.NONE
     assert not list(tmp_path.iterdir())

@@ -59,13 +59,13 @@ def test_the_floor_counts_each_pixel_once_in_beats_of_the_bus(config, tmp_path):
     assert f"the memory floor of {MAP.size // 4:,}<" in page
 
 
-@pytest.mark.parametrize(("config", "reads"), [(Config(), 2 * 48), (CACHED, 72)])
+@pytest.mark.parametrize(("config", "reads"), [(Config(), 6 * 48), (CACHED, 72)])
 def test_boxes_that_overlap_are_set_beside_the_frame_floor(config, reads, tmp_path):
-    boxes = [[0, 0, 7, 5], [4, 0, 11, 5]]  # 48 pixels each, and 72 together
+    boxes = [[0, 0, 7, 5], [4, 0, 11, 5]] * 3  # 48 pixels each, and 72 together
     page, _ = report(tmp_path, lambda device: device.roi_pool(MAP, boxes, 2), config=config)
     assert [number(row[0]) for row in table(page, "pixels").values()] == [72 * 64, reads * 64]
     if config.pixel_cache_bytes:
-        assert [number(row[1]) for row in table(page, "cache").values()] == [24 * 64, 72 * 64]
+        assert [number(row[1]) for row in table(page, "cache").values()] == [(6 * 48 - 72) * 64, 72 * 64]
         assert all(number(table(page, "cycles")[row][0]) for row in ("sorting boxes", "cache hits"))
         assert {"box sorter", "pixel cache"} < set(table(page, "units"))
 
