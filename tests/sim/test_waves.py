@@ -49,7 +49,7 @@ def test_the_layouts_name_only_signals_of_the_dump_in_the_order_of_the_flow(suff
     surfer = re.findall(r"^variable_add (\S+)$", (tmp_path / "job.sucl").read_text(), re.MULTILINE)
     assert [name.partition("[")[0] for name in gtkwave] == surfer == list(signals)
     units = list(dict.fromkeys(name.split(".")[0] for name in gtkwave))
-    assert units == ["job", "scaler", "walker", "reader", "across", "down", "requantiser", "writer"]
+    assert " ".join(units) == "job scaler walker reader read_aligner across down requantiser write_aligner writer"
 
 
 @pytest.mark.parametrize(
