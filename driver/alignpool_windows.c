@@ -92,8 +92,7 @@ static void cut(piece *part, int32_t start, int32_t stop) {
 static int32_t most_outputs(const alignpool_build *build, const alignpool_windows *w) {
   const int32_t max_size = power_of_two(build->limits.size_bits);
   int32_t most = w->outputs;
-  const int32_t field = 2 * max_size - 1; /* the most that `outputs` holds */
-  if (w->unit > 1) most = build->features.uneven_bins ? lesser(ALIGNPOOL_MAX_UNEVEN_OUTPUTS, field) : 1;
+  if (w->unit > 1) most = build->features.uneven_bins ? ALIGNPOOL_MAX_UNEVEN_OUTPUTS : 1;
   if (w->size > max_size) most = lesser(most, greater((max_size - 1) * w->unit + 1 - w->kernel, 0) / w->stride + 1);
   return most;
 }

@@ -10,13 +10,14 @@ from tests.hdl.jobs import DESCRIPTOR
 from tests.hdl.test_block import check, dense_job, window
 
 
-@pytest.mark.parametrize("cells", [15, 16, 17, 40, 256])
-def test_an_average_that_slides_down_and_is_long_across(sim, cells):
+@pytest.mark.parametrize("cells", [5, 6, 17, 256])
+def test_an_average_that_is_long_across_runs_its_sum_down(sim, cells):
     outcome = check(sim, dense_job(window(12, 3), window(cells, cells), 2, average=True))
-    assert not outcome.fault and (outcome.words_read == 21 + 12 * cells * 2) == (cells <= 16)
+    rows_read = 12 if cells <= 5 else 12 + 9  # again as they leave the sum
+    assert not outcome.fault and outcome.words_read == 21 + rows_read * cells * 2
 
 
-@pytest.mark.parametrize("cells", [8, 9])
+@pytest.mark.parametrize("cells", [4, 5, 6, 9])
 def test_the_packed_mode_doubles_the_cells_across(sim, cells):
     memory = dense_job(window(12, 3), window(cells, cells), 4, average=True, packed=True, tile=8)
     job = Job.from_bytes(memory[DESCRIPTOR:][:DESCRIPTOR_BYTES].tobytes())
