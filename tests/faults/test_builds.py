@@ -22,7 +22,7 @@ from tests.hdl.jobs import chance
 
 SMALL_JOBS, LIMIT_JOBS, SPECIAL_JOBS, CALLS = 70, 70, 20, 60
 BUDGET = 8000  # cycles of one job, about
-NAMES_A_LIMIT = re.compile(r"this build|the limit (for boxes )?is \d+|kernel is .* from 1 to \d+")
+NAMES_A_LIMIT = re.compile(r"(this|in a) build|the limit (for \w+ )?is \d+|(kernel|output_size) is .* from 1 to \d+")
 
 
 def _choose(rng, choices):

@@ -19,7 +19,8 @@ def test_an_average_that_is_long_across_runs_its_sum_down(sim, cells):
 
 @pytest.mark.parametrize("cells", [4, 5, 6, 9])
 def test_the_packed_mode_doubles_the_cells_across(sim, cells):
-    memory = dense_job(window(12, 3), window(cells, cells), 4, average=True, packed=True, tile=8)
+    across = replace(window(cells, cells), slide=False)
+    memory = dense_job(window(12, 3), across, 4, average=True, packed=True, tile=8)
     job = Job.from_bytes(memory[DESCRIPTOR:][:DESCRIPTOR_BYTES].tobytes())
     assert not check(sim, Case.holding(memory, job, channels=8)).fault
 

@@ -44,7 +44,7 @@ def test_legal_descriptors(job):
         (replace(LEGAL, y=replace(AXIS, outputs=0)), "y.outputs"),
         (replace(LEGAL, x=replace(AXIS, slide=True, extent=(4 << 14) + 1)), "x.slide"),
         (replace(LEGAL, x=replace(AXIS, padding_after=1)), "x.padding_after"),
-        (replace(LEGAL, target=Tensor(row_stride=2)), "target.row_stride"),
+        (replace(LEGAL, target=Tensor(pixel_stride=1 << 20)), "target.pixel_stride"),
         (replace(LEGAL, next=64), "next"),
         (replace(ALIGN, x=replace(AXIS, outputs=257)), "x.outputs"),
         (replace(ALIGN, boxes=Boxes(y_samples=257)), "samples"),
