@@ -70,23 +70,24 @@ def _bare_contract(self, platform):
 
 
 class Proof:
-    """The unit powers up in any state, is reset in its first cycle, and may be reset in any other.
+    """The unit powers up in any state, is reset in its first cycle, and with `resets` may be in any other.
 
     Every contract in the unit is proved, but for those that are `assumed` of its neighbours, or `set_aside` because
     the claims hold without them. Both are lists of phrases from a contract's path and text.
 
-    Induction needs invariants on the unit's own state. `signals` has it by path and name, as a waveform does.
+    Induction needs invariants on the unit's own state. `signals` has it by path and name, as a waveform does,
+    and `design` has the units inside by their paths.
     """
 
-    def __init__(self, unit, *, assumed=(), set_aside=()):
+    def __init__(self, unit, *, assumed=(), set_aside=(), resets=True):
         with mock.patch.object(Ram, "elaborate", _least_ram), mock.patch.object(Contract, "elaborate", _bare_contract):
-            design = Design(unit)
+            self.design = design = Design(unit)
         self.m = m = Module()
         m.submodules.unit, self.signals = design.fragments[""], dict(design.signals())
         self._booted = Signal(name="booted", reset_less=True)
         m.domains.sync = domain = ClockDomain()
         m.d.sync += self._booted.eq(1)
-        m.d.comb += domain.rst.eq(~self._booted | anything(m, 1))
+        m.d.comb += domain.rst.eq(~self._booted | (anything(m, 1) & resets))
         inputs = (Value.cast(port) for _, member, port in unit.signature.flatten(unit) if member.flow == wiring.In)
         self._ports = [domain.clk, *(port for port in inputs if isinstance(port, Signal) and len(port))]
 
@@ -115,6 +116,10 @@ class Proof:
     def was(self, condition, cycles=1):
         """Whether it held that many cycles ago, with no reset since."""
         return delay_with_reset(self.m, condition, cycles=cycles, name="was")
+
+    def last(self, value, event):
+        """What it was at the last event, or 0 if there has been none since reset."""
+        return delay_with_reset(self.m, value, enable=event, name="last")
 
     def stable(self, value):
         return Value.cast(value) == delay(self.m, Value.cast(value), name="past")

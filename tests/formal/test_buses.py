@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 
 def test_address_channel(tmp_path):
     """Unbounded: a burst holds until it is taken, none is accepted during `halt`, and `quiet` is exact."""
-    proof = Proof(channel := AddressChannel(Config(address_bits=40)))
+    proof = Proof(channel := AddressChannel(Config(address_bits=40), most_bursts=256))
     unanswered = proof.count(fired(channel.o), channel.answered, bits=12)
     proof.assume(unanswered != 0, channel.answered)
     proof.assume(proof.stable(channel.address_high), ~channel.quiet)
@@ -34,9 +34,9 @@ def test_address_channel(tmp_path):
 @pytest.mark.parametrize("config", [Config(), Config(lanes=64, max_burst=256)], ids=["default", "page-long"])
 def test_no_burst_crosses_4_kib(tmp_path, config):
     """Unbounded, for any requests at any rate."""
-    planner = BurstPlanner(config, patience=2, producer_latency=3)
+    planner = BurstPlanner(config, patience=2, depth=16, producer_latency=3)
     proof = Proof(planner, set_aside=["stops within its declared latency", "does not overflow"])
-    burst, page = planner.o.payload, AXI_PAGE_BYTES // config.lanes
+    burst, page = planner.o.payload, AXI_PAGE_BYTES // config.bus_bytes
     last = (burst.address % page) + burst.beats_minus_1
     proof.always(last < page, planner.o.valid)
     proof.always(proof.signals["first"] <= proof.signals["last"], proof.signals["is_open"])
@@ -74,14 +74,14 @@ def beats_through_burst(proof, chosen, ends, beats):
 
 def test_writer(tmp_path):
     """Bounded: AW and W hold, WLAST agrees with AWLEN, and no burst leaves the window, whatever is requested."""
-    config = Config(roi=False, address_bits=14, max_burst=2, tile_bits=1, line_bits=6)
-    writer = Writer(config, request_latency=1, word_latency=1)
-    # Requests and words ignore `room`. They are too few to overflow a queue.
-    proof = Proof(writer, set_aside=["planner.queue: it must hold that the producer", "producer of the queue words"])
+    config = Config(roi=False, byte_addresses=False, address_bits=14, max_burst=2, tile_bits=1, line_bits=6)
+    writer = Writer(config, request_latency=1, chunk_latency=1)
+    # Requests and chunks ignore `room`. They are too few to overflow a queue.
+    proof = Proof(writer, set_aside=["the producer of the queue queue", "producer of the queue chunks"])
     aw, w, chosen = writer.aw, writer.w, anything(proof.m, 2, constant=True)
     proof.assume(proof.stable(Cat(writer.window_first, writer.window_last, writer.partial_bytes)))
     proof.assume(~writer.job_reset)
-    proof.assume(proof.count(writer.words.valid) < 7, writer.words.valid)
+    proof.assume(proof.count(writer.chunks.valid) < 7, writer.chunks.valid)
     proof.assume(proof.count(writer.requests.valid) < 4, writer.requests.valid)
     addressed, filled, answered = (proof.count(e) for e in (fired(aw), fired(w) & w.payload.last, writer.b.valid))
     proof.assume((answered < addressed) & (answered < filled), writer.b.valid)
@@ -94,6 +94,6 @@ def test_writer(tmp_path):
     proof.always(announced == carried, (announced != 0) & (carried != 0))
     proof.always((answered == addressed) & ~aw.valid & ~w.valid, writer.quiet)
     proof.cover((filled == 1) & (addressed == 0))  # data does not wait for the address
-    proof.cover((addressed == 2) & (proof.count(writer.words.valid) == 0))  # nor the address for data
+    proof.cover((addressed == 2) & (proof.count(writer.chunks.valid) == 0))  # nor the address for data
     proof.cover(writer.outside_window & writer.quiet & (answered == 1))
     proof.run(tmp_path, depth=11, cover_depth=14, bounded=True)

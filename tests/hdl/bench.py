@@ -3,7 +3,7 @@
 import itertools
 from operator import attrgetter
 
-from amaranth.hdl import Fragment, Module
+from amaranth.hdl import Fragment, Module, ResetInserter, Signal
 from amaranth.sim import Simulator
 
 from alignpool.hdl import layouts
@@ -12,6 +12,7 @@ from alignpool.spec.config import Config
 from alignpool.spec.descriptor import Job
 
 DEFAULT = Config()
+RESET_CYCLES = 3  # between jobs it lasts while a descriptor is fetched, so registers without a reset settle too
 
 
 def simulate(unit, testbench):
@@ -21,6 +22,27 @@ def simulate(unit, testbench):
     simulator.add_clock(1e-8)
     simulator.add_testbench(testbench)
     simulator.run()
+
+
+def simulate_jobs(unit, run, jobs, *, reset=None, before=None):
+    """Awaits `run(ctx, job)` for each job, after a reset such as the block gives its units between two jobs.
+
+    `reset` is the unit's own port for that, if it has one. `before(ctx, job)` is called as the reset begins.
+    """
+    if reset is None:
+        reset = Signal()
+        unit = ResetInserter(reset)(unit)
+
+    async def bench(ctx):
+        for job in jobs:
+            ctx.set(reset, 1)
+            if before:
+                before(ctx, job)
+            await ctx.tick().repeat(RESET_CYCLES)
+            ctx.set(reset, 0)
+            await run(ctx, job)
+
+    simulate(unit, bench)
 
 
 def drive(ctx, target, **values):

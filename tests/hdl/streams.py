@@ -27,6 +27,19 @@ def after(cycles):
     return itertools.chain([False] * cycles, ALWAYS)
 
 
+def lagging(ctx, room, latency):
+    """The pace of a producer that goes on for all of its declared latency after `room` has fallen."""
+    seen = deque([False] * latency)
+    while True:
+        seen.append(ctx.get(room))
+        yield seen.popleft()
+
+
+def following(condition):
+    while True:
+        yield condition()
+
+
 def like(payload, expected):
     """A payload in the form of `expected`: a number, a list of lanes, or a dict of the fields that matter."""
     if isinstance(expected, dict):
@@ -77,6 +90,22 @@ class Sink(Neighbour):
         return True
 
 
+class Collector(Sink):
+    """Takes any payloads and keeps them. What `answer` makes of each is left to the neighbour `answerer`."""
+
+    def __init__(self, port, pace=ALWAYS, *, answerer=None, answer=None):
+        super().__init__(port, (), pace)
+        self.payloads, self._answerer, self._answer = [], answerer, answer
+
+    def transfers(self, ctx):
+        if not (ctx.get(self.port.valid) and ctx.get(self.port.ready)):
+            return False
+        self.payloads.append(ctx.get(self.port.payload))
+        if self._answerer:
+            self._answerer.left.extend(self._answer(self.payloads[-1]))
+        return True
+
+
 class Fifo(Neighbour):
     """Holds words behind a `fifo_read_port`."""
 
@@ -96,6 +125,26 @@ class Fifo(Neighbour):
         return taken
 
 
+class Taker(Neighbour):
+    """Takes words from a `fifo_read_port`, and expects exactly these. It must follow whatever makes one available."""
+
+    def __init__(self, port, payloads, pace=ALWAYS):
+        super().__init__(port, payloads, pace)
+        self._takes = deque([False] * WordFifo.LATENCY)
+
+    def drive(self, ctx):
+        self._takes.append(next(self.pace) and ctx.get(self.port.available))
+        ctx.set(self.port.take, self._takes[-1])
+
+    def transfers(self, ctx):
+        if self._takes.popleft():
+            assert self.left, "a word too many is available"
+            expected = self.left.popleft()
+            found = like(ctx.get(self.port.data), expected)
+            assert found == expected, f"a word is {found}, and should be {expected}"
+        return self._takes[-1]
+
+
 class Watch(Neighbour):
     """Notes the cycles in which a bit is high."""
 
@@ -104,6 +153,17 @@ class Watch(Neighbour):
 
     def transfers(self, ctx):
         return ctx.get(self.port)
+
+
+class Trace(Watch):
+    """Notes a port's value in every cycle."""
+
+    def __init__(self, port):
+        super().__init__(port)
+        self.values = []
+
+    def transfers(self, ctx):
+        self.values.append(ctx.get(self.port))
 
 
 class Level(Watch):
@@ -116,18 +176,22 @@ class Level(Watch):
         ctx.set(self.port, next(self.pace))
 
 
+async def exchange_once(ctx, cycle, neighbours):
+    for neighbour in neighbours:
+        neighbour.drive(ctx)
+    for neighbour in neighbours:
+        if neighbour.transfers(ctx):
+            neighbour.cycles.append(cycle)
+    await ctx.tick()
+
+
 async def exchange(ctx, *neighbours, linger=4):
     """Runs until no neighbour has a payload left, and `linger` cycles more, in which nothing else may come out."""
     for cycle in range(HANG_CYCLES):
         linger -= not any(neighbour.left for neighbour in neighbours)
         if linger < 0:
             return
-        for neighbour in neighbours:
-            neighbour.drive(ctx)
-        for neighbour in neighbours:
-            if neighbour.transfers(ctx):
-                neighbour.cycles.append(cycle)
-        await ctx.tick()
+        await exchange_once(ctx, cycle, neighbours)
     raise AssertionError(f"the unit hangs, with {[len(neighbour.left) for neighbour in neighbours]} payloads left")
 
 

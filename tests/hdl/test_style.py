@@ -7,27 +7,24 @@ from pathlib import Path
 import pytest
 from amaranth.lib import wiring
 
+from alignpool.hdl.block import Block
 from alignpool.hdl.board.system import System
 from alignpool.sim.netlist import Design
 from alignpool.spec.config import Config
+from tests.hdl.cases import NARROW
 
 ROOT = Path(__file__).parents[2]
 
-# These are being rebuilt, and only the whole block's tests reach them. Delete each as it gets its test.
-AWAITING_TESTS = {
-    "boxes/box_reader.py",
-    "control/item_sequencer.py",
-    "core.py",
-    "memory/address_channel.py",
-    "memory/reader.py",
-    "memory/writer.py",
+TOPS = {
+    "board": lambda: System(Config(address_bits=14), divisor=4, single_port=False),
+    "cache and narrow bus": lambda: Block(NARROW),
 }
 
 
-@pytest.fixture(scope="module")
-def design():
-    """A board's system, which has the whole block in it."""
-    return Design(System(Config(address_bits=14), divisor=4, single_port=False))
+@pytest.fixture(scope="module", params=TOPS)
+def design(request):
+    """Between them, these have every unit of the block."""
+    return Design(TOPS[request.param]())
 
 
 def test_each_component_has_a_test_file_of_its_name():
@@ -37,7 +34,7 @@ def test_each_component_has_a_test_file_of_its_name():
 
     sources = {path.relative_to(ROOT / "hdl"): path.read_text("utf-8") for path in ROOT.glob("hdl/**/*.py")}
     units = [unit for unit, text in sources.items() if re.search(r"^class \w+\(.*Component\):", text, re.MULTILINE)]
-    assert {unit.as_posix() for unit in units if not has_test(unit)} == AWAITING_TESTS
+    assert {unit.as_posix() for unit in units if not has_test(unit)} == set()
 
 
 def test_each_component_lists_exactly_its_ports(design):

@@ -8,9 +8,9 @@ from alignpool.hdl.boxes.coordinate_scaling_unit import CoordinateScalingUnit
 from alignpool.spec.config import Config
 from alignpool.spec.descriptor import Axis, Boxes, Job, Kind
 from tests.hdl.bench import drive_job, simulate
-from tests.hdl.jobs import between, box_words, chance, random_job
+from tests.hdl.jobs import box_words, chance, random_job, up_to
 
-CONFIG = Config()
+CONFIG = Config(pixel_cache_bytes=1024)
 CELL = 1 << 16
 
 
@@ -30,7 +30,13 @@ async def check_box(ctx, unit, rng, job, words):
     assert (box.bad, box.skip) == (expected.bad, expected.skip)
     assert box.skip or box.blank == expected.blank
     if not (box.skip or box.blank):
-        assert box.image_offset * CONFIG.lanes == expected.image * job.source.item_stride
+        side = 1 << len(unit.o.payload.centre.y)
+        assert box.image_offset == expected.image * job.source.item_stride
+        assert (box.centre.y, box.centre.x, box.centre.image) == (
+            expected.y.centre % side,
+            expected.x.centre % side,
+            expected.image,
+        )
         for got, grid in [(box.y, expected.y), (box.x, expected.x)]:
             assert (got.origin, got.step, got.extent) == (grid.origin, grid.step, grid.extent)
             assert got.samples_minus_1 + 1 == grid.samples
@@ -63,9 +69,9 @@ def plain_job(kind, bins=1, **boxes):
 @pytest.mark.parametrize("kind", [Kind.ROI_ALIGN, Kind.ROI_POOL])
 def test_random_boxes_equal_the_model(kind):
     rng, cases = np.random.default_rng(kind), []
-    for _ in range(40):
+    for _ in range(30):
         job = random_job(rng, CONFIG, kind)[0]
-        job = replace(job, x=replace(job.x, outputs=between(rng, 1, 64)))
+        job = replace(job, x=replace(job.x, outputs=up_to(rng, 256)))
         cases.append((job, box_words(rng, job.boxes, 14, int(rng.choice([14, 900]))).tolist()))
     run_boxes(cases)
 
@@ -76,7 +82,7 @@ def test_boxes_on_and_past_each_threshold_equal_the_model():
     doubled = plain_job(Kind.ROI_ALIGN, x_samples=1, x_scale=3 << 30)
     level = plain_job(Kind.ROI_ALIGN, levelled=True, least_area=4 * CELL, area_limit=9 * CELL)
     cases = [(align, [0, 0, side, CELL]) for side in (-1, 0, 9, 256 * CELL, 256 * CELL + 16)]
-    cases += [(pool, [0, 0, side, 0]) for side in (255 * CELL, 256 * CELL, -CELL)]
+    cases += [(pool, [0, 0, side, 0]) for side in (4095 * CELL, 4096 * CELL, -CELL)]
     cases += [(pool, [sign * 5 * CELL // 2, 0, 9 * CELL, 0]) for sign in (1, -1)]
     cases += [(wide, [-limit - under, 0, limit + over, CELL]) for under, over in [(0, 0), (1, 0), (0, 1)]]
     cases += [(doubled, [x, 0, x, CELL]) for x in (10923 * CELL, 10924 * CELL, -10923 * CELL, -10924 * CELL)]

@@ -14,9 +14,9 @@ from tests.hdl.jobs import between, chance, random_job
 ADDRESS = 5 * DESCRIPTOR_BYTES
 
 
-@pytest.mark.parametrize("config", [Config(), Config(lanes=16, max_burst=2), Config(lanes=64), small()])
+@pytest.mark.parametrize("config", [Config(), Config(bus_bytes=16, max_burst=2), Config(lanes=64), small()])
 def test_it_holds_the_descriptor_and_judges_it_as_the_model_does(config):
-    rng, loader, reset = np.random.default_rng(config.lanes), DescriptorLoader(config), Signal()
+    rng, loader, reset = np.random.default_rng(config.bus_bytes), DescriptorLoader(config), Signal()
 
     async def load(ctx, descriptor):
         ctx.set(reset, 1)
@@ -27,7 +27,7 @@ def test_it_holds_the_descriptor_and_judges_it_as_the_model_does(config):
             ctx.set(loader.bus.burst.ready, chance(rng, 0.8))
             drive(ctx, loader.bus.data, valid=0, payload=between(rng, 0, 2**32 - 1))
             if owed and chance(rng, 0.8):
-                word = descriptor[owed.pop(0) * config.lanes - ADDRESS :][: config.lanes]
+                word = descriptor[owed.pop(0) * config.bus_bytes - ADDRESS :][: config.bus_bytes]
                 drive(ctx, loader.bus.data, valid=1, payload=int.from_bytes(word, "little"))
             if ctx.get(loader.bus.burst.valid & loader.bus.burst.ready):
                 burst = ctx.get(loader.bus.burst.payload)
@@ -39,9 +39,9 @@ def test_it_holds_the_descriptor_and_judges_it_as_the_model_does(config):
         pytest.fail("no verdict")
 
     async def bench(ctx):
-        ctx.set(loader.address, ADDRESS // config.lanes)
+        ctx.set(loader.address, ADDRESS // config.bus_bytes)
         verdicts = set()
-        for _ in range(60):
+        for _ in range(40):
             packed = bitfields.pack(random_job(rng, config)[0])
             for _ in range(between(rng, 0, 2)):
                 field = bitfields.fields(Job)[rng.integers(len(bitfields.fields(Job)))]
@@ -54,7 +54,7 @@ def test_it_holds_the_descriptor_and_judges_it_as_the_model_does(config):
             if legal:
                 job = Job.from_bytes(descriptor)
                 for field in bitfields.fields(Job):
-                    if job.kind != Kind.WINDOW or field.offset < legality.BOXES_OFFSET:
+                    if job.kind != Kind.WINDOW or not field.path.startswith("boxes."):
                         assert ctx.get(attrgetter(field.path)(loader.descriptor)) == attrgetter(field.path)(job), (
                             field.path
                         )

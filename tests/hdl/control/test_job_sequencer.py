@@ -8,7 +8,6 @@ from alignpool.hdl.control.job_sequencer import JobSequencer
 from alignpool.spec.config import Config
 from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Kind
 from alignpool.spec.registers import Fault
-from tests.hdl import payloads
 from tests.hdl.bench import simulate
 from tests.hdl.jobs import random_job
 
@@ -24,7 +23,7 @@ class Chain:
     def __init__(self, ctx, unit):
         self.ctx, self.unit, self._owed, self.ends = ctx, unit, deque(), 0
         self._words_from = {
-            payloads.address(address + offset, CONFIG): np.frombuffer(job.to_bytes()[offset:], f"V{CONFIG.lanes}")
+            address + offset >> CONFIG.bus_bits: np.frombuffer(job.to_bytes()[offset:], f"V{CONFIG.lanes}")
             for address, job in JOBS.items()
             for offset in range(0, DESCRIPTOR_BYTES, CONFIG.lanes)
         }

@@ -14,7 +14,7 @@ from tests.hdl.jobs import chance
 def test_each_cycle_equals_the_model_under_random_gaps(depth, slots, average):
     rng, unit = (
         np.random.default_rng(slots),
-        BinAccumulator(2, sample_bits=21, total_bits=26, slots=depth, compared=slice(0, 18)),
+        BinAccumulator(2, sample=21, total_bits=26, slots=depth, compared=slice(0, 18)),
     )
 
     def cycles(ctx):

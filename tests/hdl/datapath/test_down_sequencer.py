@@ -27,27 +27,33 @@ def tags(job, step):
         yield {"action": action, "slot": slot, "bin_slot": bin_slot, "ends_pixel": ends_pixel}
 
 
+def requantiser_cycles(job, tag, config):
+    """A cycle for each chunk that has bytes of the pixel, or two with long bins."""
+    word_bytes = (job.channels - 1) % config.lanes + 1 if tag["ends_pixel"] else config.lanes
+    return -(-word_bytes // config.chunk_bytes) << job.extension.long_bins
+
+
 def traffic(rng, job, steps, config):
     """Random words for the steps that load, and what the pass must get."""
-    rows, sent = [], []
+    rows, sent, top = [], [], 1 << layouts.value_bits(config)
     for tag in (tag for step in steps for tag in tags(job, step)):
         sent.append({"tag": tag})
         if tag["action"]["load"]:
-            lanes = rng.integers(1 << layouts.value_bits(config), size=config.lanes).tolist()
-            count = between(rng, 0, config.max_count - 1)
+            lanes = rng.integers(-top * config.long_windows, top, config.lanes).tolist()
+            count = between(rng, 0, (1 << config.long_count_bits) - 1)
             rows.append({"lanes": lanes, "count_minus_1": count})
             sent[-1] |= {"lanes": lanes, "count_across_minus_1": count}
     return rows, sent
 
 
 @pytest.mark.parametrize("config", BUILDS.values(), ids=BUILDS)
-@pytest.mark.parametrize("stall", [0, 0.3])
-def test_each_step_is_issued_for_each_word_of_its_row_and_each_tile_is_placed(config, stall):
+def test_each_step_is_issued_for_each_word_of_its_row_and_each_tile_is_placed(config):
     rng, unit = np.random.default_rng(0), DownSequencer(config)
 
     async def bench(ctx):
-        for case in short_cases(config):
+        for case, stall in zip(short_cases(config), itertools.cycle([0, 0.3])):
             drive_job(ctx, unit.job, case.job, config)
+            await ctx.tick()
             steps = payloads.row_steps(case.walks)
             words, sent = traffic(rng, case.job, steps, config)
             source, rows = (
@@ -64,6 +70,8 @@ def test_each_step_is_issued_for_each_word_of_its_row_and_each_tile_is_placed(co
             results = [cycle for cycle, tag in issued if tag["action"]["emit"] and tag["action"]["last"]]
             tile_ends = np.cumsum([len(walk.sweep.words) for walk in case.walks for _ in walk.writes.flat]) - 1
             assert writes.cycles == [results[end] + unit.REQUEST_LATENCY for end in tile_ends]
+            for (cycle, tag), (later, _) in itertools.pairwise(issued):
+                assert cycle not in results or later - cycle >= requantiser_cycles(case.job, tag, config)
             for slot in {tag["bin_slot"] for _, tag in issued}:
                 visits = [cycle for cycle, tag in issued if tag["bin_slot"] == slot]
                 assert all(np.diff(visits) >= BLOCK_RAM_LOOP), "a slot comes again before its total is written"

@@ -3,7 +3,7 @@ import itertools
 import pytest
 from amaranth.hdl import Module, Signal, signed, unsigned
 
-from alignpool.hdl.lib.multiplier import MULTIPLY_LATENCY, multiply
+from alignpool.hdl.lib.multiplier import MULTIPLY_LATENCY, multiply, multiply_wide
 from tests.hdl.bench import expect_pipeline, simulate
 
 
@@ -13,10 +13,9 @@ def extremes(shape):
     return [low, low + 1, 0, 1, high // 3, high - 1, high]
 
 
-@pytest.mark.parametrize("shapes", list(itertools.product([signed(18), unsigned(17)], repeat=2)), ids=str)
-def test_the_whole_product_comes_after_the_declared_latency(shapes):
+def check_products(multiplication, shapes):
     m, (a, b) = Module(), map(Signal, shapes)
-    product = multiply(m, a, b)
+    product = multiplication(m, a, b)
 
     def cycles(ctx):
         for left, right in itertools.product(*map(extremes, shapes)):
@@ -28,3 +27,13 @@ def test_the_whole_product_comes_after_the_declared_latency(shapes):
         await expect_pipeline(ctx, cycles(ctx), MULTIPLY_LATENCY, lambda: ctx.get(product))
 
     simulate(m, bench)
+
+
+@pytest.mark.parametrize("shapes", list(itertools.product([signed(18), unsigned(17)], repeat=2)), ids=str)
+def test_the_whole_product_comes_after_the_declared_latency(shapes):
+    check_products(multiply, shapes)
+
+
+@pytest.mark.parametrize("width", [6, 18, 19, 20, 21, 24, 25])
+def test_so_does_that_of_an_operand_wider_than_a_dsp_block(width):
+    check_products(multiply_wide, [unsigned(12), unsigned(width)])

@@ -10,14 +10,14 @@ from tests.hdl.jobs import between, chance
 def plan(max_burst, requests, *, gaps=0.0, stalls=0.0):
     """The bursts, as ranges of word addresses, and the cycles that they took."""
     rng, bursts, waiting = np.random.default_rng(0), [], list(requests)
-    planner, cycles = BurstPlanner(Config(max_burst=max_burst), patience=3, producer_latency=0), []
+    planner, cycles = BurstPlanner(Config(max_burst=max_burst), patience=3, depth=16, producer_latency=0), []
 
     async def bench(ctx):
         while waiting or not ctx.get(planner.empty):
             ctx.set(planner.i.valid, 0)
             if waiting and ctx.get(planner.room) and not chance(rng, gaps):
                 words = waiting.pop(0)
-                drive(ctx, planner.i, valid=1, payload={"address": words.start, "words_minus_1": len(words) - 1})
+                drive(ctx, planner.i, valid=1, payload={"address": words.start, "beats_minus_1": len(words) - 1})
             ctx.set(planner.o.ready, not chance(rng, stalls))
             if ctx.get(planner.o.valid & planner.o.ready):
                 burst = ctx.get(planner.o.payload)

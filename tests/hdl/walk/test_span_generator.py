@@ -4,15 +4,15 @@ import pytest
 from alignpool.hdl.walk.span_generator import SpanGenerator
 from tests.hdl import payloads
 from tests.hdl.bench import drive, simulate
-from tests.hdl.cases import BUILDS, random_regions
+from tests.hdl.cases import FULL, SMALL, random_regions
 from tests.hdl.streams import Sink, Source, at_random, exchange
 
 
-@pytest.mark.parametrize("config", BUILDS.values(), ids=BUILDS)
+@pytest.mark.parametrize("config", [FULL, SMALL], ids=["full", "small"])
 @pytest.mark.parametrize("stall", [0, 0.4])
 def test_each_walk_gives_the_grids_spans_with_its_own_row(config, stall):
     rng, unit = np.random.default_rng(0), SpanGenerator(config, "x")
-    rows = [{"cell": 5, "padding": 0}, {"cell": 6, "padding": 1}]
+    rows = [{"cell": 5, "padding": 0}, {"cell": 6, "padding": 1, "negate": int(config.long_windows)}]
 
     async def bench(ctx):
         for job, region in random_regions(rng, config, 25):

@@ -13,7 +13,7 @@ LONG_STALL = 3 * SHORT_QUEUES.line_words
 async def walk(ctx, unit, config, case, *, job_valid=ALWAYS, rows=ALWAYS, pixels=ALWAYS, read_room=ALWAYS):
     """Checks all three outputs against the model, at those paces. Returns their sinks, and the reader's room."""
     drive_job(ctx, unit.job, case.job, config)
-    regions = Source(unit.regions, [payloads.region(case.job, r, item, config) for item, r in case.regions.items()])
+    regions = Source(unit.regions, [payloads.region(case.job, visit, config) for visit in case.visits])
     row_steps = Sink(unit.row_steps, payloads.row_steps(case.walks), rows)
     pixel_steps = Sink(unit.pixel_steps, payloads.pixel_steps(case.walks), pixels)
     reads, room, idle = Sink(unit.reads, payloads.reads(case.walks)), Level(unit.read_room, read_room), Watch(unit.idle)
