@@ -17,10 +17,10 @@ COMMAND = [sys.executable, "-c", "import sys; from alignpool.cli import main; sy
     ("board", "lanes", "kib", "passes"),
     [
         ("icebreaker", 4, 64, 9),
-        ("ulx3s-25f", 4, 64, 17),
-        pytest.param("ulx3s-12f", 4, 16, 17, marks=pytest.mark.slow),
-        pytest.param("ulx3s-45f", 8, 128, 17, marks=pytest.mark.slow),
-        pytest.param("ulx3s-85f", 16, 256, 17, marks=pytest.mark.slow),
+        ("ulx3s-25f", 4, 64, 20),
+        pytest.param("ulx3s-12f", 4, 16, 20, marks=pytest.mark.slow),
+        pytest.param("ulx3s-45f", 8, 128, 20, marks=pytest.mark.slow),
+        pytest.param("ulx3s-85f", 16, 256, 20, marks=pytest.mark.slow),
     ],
 )
 def test_an_emulated_board_passes_the_selftest(board, lanes, kib, passes, capsys):

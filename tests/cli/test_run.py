@@ -25,6 +25,15 @@ pytestmark = pytest.mark.usefixtures("folder")
         ("avg_pool x.npy --kernel 5 --ceil-mode --device sim", lambda d: d.avg_pool(X, 5, ceil_mode=True)),
         ("adaptive_max_pool x.npy --output-size 5", lambda d: d.adaptive_max_pool(X, 5)),
         ("adaptive_avg_pool x.npy --output-size 1", lambda d: d.adaptive_avg_pool(X, 1)),
+        ("adaptive_avg_pool x.npy --output-size None,1", lambda d: d.adaptive_avg_pool(X, (12, 1))),
+        (
+            "resize x.npy --output-size 5x31 --coordinates align_corners",
+            lambda d: d.resize(X, (5, 31), coordinates="align_corners"),
+        ),
+        (
+            "resize x.npy --scale-factor 1/2 --mode nearest --coordinates half_pixel --nearest-rounding half_down",
+            lambda d: X[:, ::2, ::2],
+        ),
         ("clip x.npy --clip -5,9", lambda d: X.clip(-5, 9)),
     ],
 )

@@ -33,7 +33,18 @@ def test_small_memory(golden, draw):
         assert np.array_equal(call.on(small), call.on(golden)), call.keywords
 
 
-@pytest.mark.parametrize("draw", [draws.pool, draws.adaptive, draws.clip])
+@pytest.mark.parametrize("mode", ["bilinear", "nearest"])
+@pytest.mark.parametrize(("shape", "size"), [((37, 41), (111, 190)), ((1, 4093), (2, 3001)), ((150, 130), (77, 61))])
+def test_a_resize_has_the_same_weights_in_pieces(golden, mode, shape, size):
+    x = np.random.default_rng(0).choice(np.int8([-128, 127]), (1, *shape, 1))
+    # A finer output scale shows a weight that is off by one.
+    keywords = {"mode": mode, "coordinates": "half_pixel", "input_scale": 16, "output_scale": 1}
+    small = Device(Board(Config(), 4096))
+    assert np.array_equal(small.resize(x, size, **keywords), golden.resize(x, size, **keywords))
+    assert small.stats.jobs > 1
+
+
+@pytest.mark.parametrize("draw", [draws.pool, draws.small_maps, draws.adaptive, draws.clip])
 def test_small_build(draw):
     small = Device(Board(config.small(), 1 << 15))
     for rng in draws.seeded(10):
@@ -56,6 +67,38 @@ def test_a_small_build_refuses_what_it_lacks():
     ]:
         with pytest.raises(InputError):
             call()
+
+
+@pytest.mark.parametrize(
+    ("call", "limit"),
+    [
+        (lambda d, n: d.avg_pool(np.ones((1, 1, n, 1), np.int8), (1, n)), 256),
+        (lambda d, n: d.adaptive_max_pool(np.ones((1, n, 1, 1), np.int8), 1), 256),
+        (lambda d, n: d.roi_align(np.ones((1, 4, 4, 1), np.int8), [[0, 0, 3, 3]], n, aligned=True), 64),
+        (lambda d, n: d.roi_pool(np.ones((1, 1, 300, 1), np.int8), [[1, 0, n, 0]], 1), 256),
+    ],
+)
+def test_a_build_without_long_windows_names_them(call, limit):
+    short = alignpool.open("golden", config=Config(long_windows=False))
+    assert call(short, limit).min() == 1
+    with pytest.raises(InputError, match="lacks long_windows"):
+        call(short, limit + 1)
+
+
+@pytest.mark.parametrize("lacking", ["long_windows", "roi"])
+def test_a_build_without_resize_names_the_cause(lacking):
+    device = alignpool.open("golden", config=Config(**{lacking: False}))
+    with pytest.raises(InputError, match=f"no resize, because it lacks {lacking}"):
+        device.resize(np.ones((1, 2, 2, 1), np.int8), 4, coordinates="asymmetric")
+
+
+def test_a_small_build_takes_any_stride_and_a_kernel_longer_than_its_map(golden):
+    small, x = Device(Board(config.small(), 1 << 15)), draws.noise(np.random.default_rng(0), 1, 7, 700, 2)
+    for keywords in [
+        {"kernel": (1280, 3), "stride": (1280, 300), "ceil_mode": True},
+        {"kernel": (40, 2), "padding": "same"},
+    ]:
+        assert np.array_equal(small.avg_pool(x, **keywords), golden.avg_pool(x, **keywords))
 
 
 @pytest.mark.parametrize("operator", ["roi_align", "roi_pool"])

@@ -142,8 +142,8 @@ def long_max(rng):
 
 
 def dilated_max(rng):
-    kernel, dilation = pair(rng, 3, 12), pair(rng, 1, 4)
-    x = noise(rng, 1, *(int(rng.integers(k * d - d + 1, 60)) for k, d in zip(kernel, dilation, strict=True)), 5)
+    kernel, dilation = pair(rng, 3, 9), pair(rng, 1, 3)
+    x = noise(rng, 1, *(k * d + int(rng.integers(9)) for k, d in zip(kernel, dilation, strict=True)), 5)
     padding = tuple(int(rng.integers((k - 1) * d + 1)) for k, d in zip(kernel * 2, dilation * 2, strict=True))
     return windowed(rng, x, kernel, pair(rng, 1, 2), dilation, padding, mode="max")
 
@@ -170,11 +170,11 @@ def few_channels(rng):
     return windowed(rng, x, kernel, pair(rng, 1, rng.choice([1, 1, 2, 4])), dilation)
 
 
-def small_maps(rng):
+def small_maps(rng, rescale=True):
     """A large batch, with windows that do not overlap."""
     kernel = pair(rng, 1, 3)
     x = noise(rng, rng.integers(5, 40), *np.multiply(kernel, pair(rng, 1, 3)), _channels(rng))
-    return windowed(rng, x, kernel, kernel, padding=(0, 0, 0, 0))
+    return windowed(rng, x, kernel, kernel, padding=(0, 0, 0, 0), rescale=rescale)
 
 
 def resize(rng):

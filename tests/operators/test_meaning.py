@@ -13,7 +13,7 @@ def test_random_calls(device, golden, draw):
         assert np.array_equal(call.check(device), call.on(golden)), call.keywords
 
 
-@pytest.mark.parametrize("draw", [draws.roi, draws.pool, draws.plane, draws.clip])
+@pytest.mark.parametrize("draw", [draws.roi, draws.pool, draws.plane, draws.resize, draws.clip])
 def test_nchw_and_odd_strides(golden, draw):
     for rng in draws.seeded(5):
         call = draw(rng)

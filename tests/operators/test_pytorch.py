@@ -74,6 +74,29 @@ def test_pools(device):
             assert np.array_equal(result, np.rint(expected.round(9))), (name, operands, keywords)
 
 
+@pytest.mark.parametrize(
+    ("theirs", "ours", "allowed"),
+    [
+        ({"mode": "bilinear"}, {"coordinates": "half_pixel"}, 0.6),
+        ({"mode": "bilinear", "align_corners": True}, {"coordinates": "align_corners"}, 0.6),
+        ({"mode": "nearest"}, {"mode": "nearest", "coordinates": "asymmetric"}, 0),
+        ({"mode": "nearest-exact"}, {"mode": "nearest", "coordinates": "half_pixel"}, 0),
+    ],
+)
+def test_resize(device, theirs, ours, allowed):
+    from torch.nn import functional
+
+    for rng in draws.seeded(20):
+        x, reals = planes(rng)
+        # Powers of two, for which PyTorch's floats put a nearest position exactly on its threshold.
+        size = draws.pair(rng, 1, 70) if allowed else (2 ** rng.integers(0, 7, 2)).tolist()
+        factor = (rng.uniform(1.1, 3, 2) if allowed else 2.0 ** rng.integers(-3, 2, 2)).tolist()
+        for keywords in ({"size": size}, {"scale_factor": factor}):
+            expected = functional.interpolate(reals, **keywords, **theirs).numpy()
+            sizes = {"output_size": keywords.get("size"), "scale_factor": keywords.get("scale_factor")}
+            assert np.abs(device.resize(x, **sizes, **ours, layout="NCHW") - expected).max() <= allowed, keywords
+
+
 @pytest.mark.filterwarnings("ignore:.*deprecated")
 def test_half_even_is_quantised_pytorch(device):
     import torch

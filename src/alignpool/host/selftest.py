@@ -41,6 +41,7 @@ def _known_answers() -> list[Case]:
         ),
         Case("RoiAlign", lambda dev: dev.roi_align(ramp, [[1, 1, 2.5, 3]], (2, 1), aligned=True), [-15, 5], "roi"),
         Case("RoiPool", lambda dev: dev.roi_pool(ramp, [[0, 1, 2, 2]], (2, 1)), [-12, 8], "roi"),
+        Case("resize", lambda dev: dev.resize(ramp, (3, 1), coordinates="align_corners"), [-40, -10, 20], "resizes"),
     ]
 
 
@@ -56,6 +57,8 @@ def _noise(lanes: int) -> list[Case]:
         Case("global average of noise", lambda dev: dev.adaptive_avg_pool(x, 1)),
         Case("max pool of a noisy plane", lambda dev: dev.max_pool(plane, 2), needs="packed"),
         Case("uneven bins of noise", lambda dev: dev.adaptive_avg_pool(x, (4, 3)), needs="uneven_bins"),
+        Case("running sums of noise", lambda dev: dev.avg_pool(x, 7, 1, 3), needs="long_windows"),
+        Case("resize of noise", lambda dev: dev.resize(x, (4, 9), coordinates="half_pixel", **scales), needs="resizes"),
         Case("RoiAlign of noise", lambda dev: dev.roi_align(x, boxes, (2, 3), aligned=True, **scales), needs="roi"),
         Case(
             "max RoiAlign of noise",
