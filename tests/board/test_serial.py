@@ -40,6 +40,15 @@ def test_the_board_reports_its_build(cable):
         assert backend.memory_bytes == 1 << 16
 
 
+def test_a_watcher_hears_the_progress_register(cable):
+    heard = []
+    with connect(cable) as backend:
+        Device(backend).avg_pool(NOISE[..., :3], 16, 1, 7)
+        backend.watch(heard.append)
+        assert not backend.run(0).fault
+    assert set(heard) == {0}  # a build without a pixel cache does not count
+
+
 def test_a_tensor_larger_than_the_ram_is_split(cable):
     x = np.random.default_rng(1).integers(-128, 128, (1, 150, 140, 4), np.int8)
     with alignpool.open(cable.path) as device:
