@@ -32,7 +32,7 @@ def files():
 
 
 def stop_each_chain(monkeypatch, failure):
-    def wait(backend):
+    def wait(backend, meanwhile):
         backend.step(50)
         backend.recorder.flush()
         raise failure
