@@ -19,7 +19,7 @@ need = @if command -v $(1) >/dev/null; then :; \
 demo: $(VENV)/.base compiler
 	$(BIN)/alignpool demo
 
-test: $(VENV)/.dev compiler clang icarus
+test: $(VENV)/.dev compiler clang icarus riscv
 	$(PYTEST) -m "not slow and not torch"
 
 lint: $(VENV)/.dev
@@ -57,7 +57,7 @@ test-soak: TESTS = tests/faults --ignore tests/faults/test_planted.py
 test-planted: TESTS = tests/faults/test_planted.py
 test-netlists: TESTS = tests/synth/test_netlists.py
 test-lint: verilator icarus
-test-driver: clang
+test-driver: clang riscv
 test-cocotb test-planted: icarus
 test-lint test-cocotb test-driver test-formal test-ranges test-soak test-planted test-netlists: $(VENV)/.dev compiler
 	$(PYTEST) -m "not torch" $(TESTS)

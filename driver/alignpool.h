@@ -157,8 +157,9 @@ typedef struct {
   const char *problem; /* why the last operator refused */
   alignpool_build build;
   uint8_t *memory;
-  uint32_t address, capacity;
+  uint32_t address, capacity, last_address;
   uint32_t first_written, last_written;
+  uint32_t settled_count, settled_first, settled_last; /* as they were before the operator under way */
 } alignpool_chain;
 
 /* An empty chain in `bytes` of `memory`, which the block sees at `address`, a multiple of 128. Most layers take one
@@ -174,9 +175,28 @@ alignpool_error alignpool_max_pool(alignpool_chain *chain, const alignpool_tenso
 alignpool_error alignpool_avg_pool(alignpool_chain *chain, const alignpool_tensor *input,
                                    const alignpool_tensor *output, const alignpool_pool *pool);
 
+/* A max pool that links less code. It ignores scratch buffers, and may be slower for a kernel of 1 × 1. */
+alignpool_error alignpool_lean_max_pool(alignpool_chain *chain, const alignpool_tensor *input,
+                                        const alignpool_tensor *output, const alignpool_pool *pool);
+
+#ifdef __GNUC__
+/* `alignpool_max_pool` is the lean one wherever that does the same. If the pool is a constant, the compiler decides. */
+alignpool_error alignpool__max_pool(alignpool_chain *chain, const alignpool_tensor *input,
+                                    const alignpool_tensor *output, const alignpool_pool *pool);
+extern __inline__ __attribute__((gnu_inline, always_inline)) alignpool_error alignpool_max_pool(
+    alignpool_chain *chain, const alignpool_tensor *input, const alignpool_tensor *output, const alignpool_pool *pool) {
+  if (pool->scratch_bytes || (pool->kernel.y | pool->kernel.x) == 1)
+    return alignpool__max_pool(chain, input, output, pool);
+  return alignpool_lean_max_pool(chain, input, output, pool);
+}
+#endif
+
 /* In the rest, the output's height and width give the number of bins. `bounds` may be NULL. */
 alignpool_error alignpool_adaptive_max_pool(alignpool_chain *chain, const alignpool_tensor *input,
                                             const alignpool_tensor *output, const alignpool_bounds *bounds);
+/* The same with scratch buffers. Of `pool`, it reads only those and the bounds. */
+alignpool_error alignpool_adaptive_max_pool_in_passes(alignpool_chain *chain, const alignpool_tensor *input,
+                                                      const alignpool_tensor *output, const alignpool_pool *pool);
 alignpool_error alignpool_adaptive_avg_pool(alignpool_chain *chain, const alignpool_tensor *input,
                                             const alignpool_tensor *output, alignpool_rounding rounding,
                                             const alignpool_bounds *bounds);

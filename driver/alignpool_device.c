@@ -16,11 +16,21 @@ static void mmio_write(void *base, uint32_t offset, uint32_t value) {
 
 alignpool_bus alignpool_mmio(uintptr_t base) { return (alignpool_bus){mmio_read, mmio_write, (void *)base}; }
 
-#define READ(name) device->bus.read(device->bus.context, ALIGNPOOL_REG_##name)
-#define WRITE(name, value) device->bus.write(device->bus.context, ALIGNPOOL_REG_##name, value)
+static uint32_t read_register(const alignpool_device *device, uint32_t offset) {
+  return device->bus.read(device->bus.context, offset);
+}
+
+static void write_register(const alignpool_device *device, uint32_t offset, uint32_t value) {
+  device->bus.write(device->bus.context, offset, value);
+}
+
+#define READ(name) read_register(device, ALIGNPOOL_REG_##name)
+#define WRITE(name, value) write_register(device, ALIGNPOOL_REG_##name, value)
 
 alignpool_error alignpool_open(alignpool_device *device, alignpool_bus bus) {
-  *device = (alignpool_device){.bus = bus};
+  device->bus = bus;
+  device->address_high = 0;
+  device->interrupt = device->awaited = false;
   if (READ(IDENTITY) != ALIGNPOOL_MAGIC) return ALIGNPOOL_NO_DEVICE;
   const uint32_t features = READ(FEATURES), limits = READ(LIMITS), memory = READ(MEMORY);
 #define FEATURE(member, bit, width) device->build.features.member = features >> bit & ((1u << width) - 1);

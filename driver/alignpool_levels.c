@@ -12,15 +12,14 @@ typedef struct {
 } product;
 
 static product multiply(float first, float second) {
-  const real a = alignpool__real(first), b = alignpool__real(second);
-  const uint64_t mantissa = (uint64_t)a.mantissa * b.mantissa;
+  const uint64_t mantissa = (uint64_t)mantissa_of(first) * mantissa_of(second);
   const bool full = mantissa >> 47;
-  return (product){full ? mantissa : 2 * mantissa, a.exponent + b.exponent - !full};
+  return (product){full ? mantissa : 2 * mantissa, exponent_of(first) + exponent_of(second) - !full};
 }
 
 /* The fraction bits that a coordinate needs after the shift-up for this scale's factor to fit its field. */
 static int32_t least_fraction(float scale) {
-  return ALIGNPOOL_BOX_FRACTION + greater(alignpool__real(scale).exponent + MANTISSA_BITS - 1, 0);
+  return ALIGNPOOL_BOX_FRACTION + greater(exponent_of(scale) + MANTISSA_BITS - 1, 0);
 }
 
 static bool is_spatial_scale(float scale) {
@@ -28,33 +27,25 @@ static bool is_spatial_scale(float scale) {
 }
 
 /* One shift-up for all levels, so that they agree on every box's area. */
-refusal alignpool__set_shift(alignpool_job_boxes *fields, const alignpool_pyramid *pyramid,
-                             alignpool_pair fraction_bits) {
+refusal alignpool__find_shift(const alignpool_pyramid *pyramid, alignpool_pair fraction_bits, int32_t *shift) {
   REQUIRE(within(fraction_bits.y, 0, MAX_FRACTION_BITS) && within(fraction_bits.x, 0, MAX_FRACTION_BITS),
           "fraction_bits must be 0 to " TEXT(MAX_FRACTION_BITS));
-  int32_t shift = 0;
+  *shift = 0;
   for (int32_t level = 0; level < pyramid->levels; level++) {
     const alignpool_scale *scale = &pyramid->spatial_scales[level];
     REQUIRE(is_spatial_scale(scale->y) && is_spatial_scale(scale->x),
             "a spatial scale must be " TEXT(ALIGNPOOL_MIN_SPATIAL_SCALE) " to " TEXT(ALIGNPOOL_MAX_SPATIAL_SCALE));
-    shift = greater(shift, least_fraction(scale->y) - fraction_bits.y);
-    shift = greater(shift, least_fraction(scale->x) - fraction_bits.x);
+    *shift = greater(*shift, least_fraction(scale->y) - fraction_bits.y);
+    *shift = greater(*shift, least_fraction(scale->x) - fraction_bits.x);
   }
-  fields->shift = (uint32_t)shift;
   return NULL;
 }
 
 /* For coordinates that have `fraction` bits after the shift-up. */
-static uint32_t scale_field(float real_scale, int32_t fraction) {
-  const real scale = alignpool__real(real_scale);
-  const int32_t left = scale.exponent + ALIGNPOOL_SCALE_FRACTION + ALIGNPOOL_BOX_FRACTION - fraction;
-  if (left >= 0) return scale.mantissa << left;
-  return ((scale.mantissa >> lesser(-left - 1, MANTISSA_BITS)) + 1) / 2;
-}
-
-void alignpool__set_scales(alignpool_job_boxes *fields, alignpool_scale scale, alignpool_pair fraction_bits) {
-  fields->y_scale = scale_field(scale.y, fraction_bits.y + (int32_t)fields->shift);
-  fields->x_scale = scale_field(scale.x, fraction_bits.x + (int32_t)fields->shift);
+uint32_t alignpool__scale_field(float spatial_scale, int32_t fraction) {
+  const int32_t left = exponent_of(spatial_scale) + ALIGNPOOL_SCALE_FRACTION + ALIGNPOOL_BOX_FRACTION - fraction;
+  if (left >= 0) return mantissa_of(spatial_scale) << left;
+  return ((mantissa_of(spatial_scale) >> lesser(-left - 1, MANTISSA_BITS)) + 1) / 2;
 }
 
 /* A map's cells for each pixel of the image. */
@@ -82,8 +73,9 @@ uint64_t alignpool__least_area(const alignpool_pyramid *pyramid, int32_t level, 
   const uint64_t leaning = 4 * area - ((4 * area - 1) >> ALIGNPOOL_LEVEL_LEAN_BITS) - 1;
   const uint64_t rounded = leaning + (leaning >> (QUOTIENT_BITS + 1) ? 2 : 1);
   const int32_t exponent = square.exponent - 2 * pyramid->canonical_level - cells.exponent - doubled;
-  const int32_t right = QUOTIENT_BITS + 1 - exponent - (fraction + ALIGNPOOL_AREA_FRACTION - 2 * ALIGNPOOL_BOX_FRACTION);
-  const uint64_t field = rounded >> lesser(greater(right, 0), 63);
+  const int32_t field_fraction = fraction + ALIGNPOOL_AREA_FRACTION - 2 * ALIGNPOOL_BOX_FRACTION;
+  const int32_t right = QUOTIENT_BITS + 1 - exponent - field_fraction;
+  const uint64_t field = rounded >> clamp(right, 0, 63);
   return field < ALIGNPOOL_NO_AREA_LIMIT ? field : ALIGNPOOL_NO_AREA_LIMIT;
 }
 

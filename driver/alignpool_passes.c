@@ -1,78 +1,162 @@
-/* A long maximum as a chain of short ones: 9 × 9 is 5 × 5 twice, and 5 × 5 slides without reading a pixel again. */
-#include "alignpool_windows.h"
+/* A maximum as a chain of cheaper ones: 9 × 9 is 5 × 5 twice, and 5 × 5 slides without reading a pixel again.
+ * See alignpool.host.passes. */
+#include "alignpool_planning.h"
 
-static uint64_t steps(const alignpool_windows *w, int32_t taps) {
-  const int32_t separately = w->outputs * lesser(most_cells(w), w->size);
-  return (uint64_t)(most_cells(w) <= taps ? greater(lesser(separately, w->size), w->outputs) : separately);
+/* In a FACTORS plan, each pass but the first has windows of `most` cells, down and across. The others make two. */
+typedef struct {
+  enum { FACTORS, DOWN_THEN_ACROSS, THEN_PAIRS } kind;
+  int32_t passes, most[2];
+} plan;
+
+/* On a map shorter than the dilation, some of the shorter windows would be empty. */
+static bool is_long(const axis *w, int32_t most) {
+  return overlap(w) && w->unit == 1 && w->dilation <= w->size && 1 < most && most < w->kernel &&
+         w->kernel <= ALIGNPOOL_MAX_LONG_WINDOW;
 }
 
-static uint64_t estimate_cycles(const alignpool_windows pass[2], uint64_t words, int32_t taps) {
-  return ALIGNPOOL_JOB_CYCLES + steps(&pass[0], taps) * steps(&pass[1], taps) * words;
-}
-
-static bool rereads(const alignpool_windows *w, int32_t taps) {
-  return overlap(w) && w->kernel > taps && taps > 1 && w->unit == 1 && w->dilation == 1;
-}
-
-/* Returns a pass that slides, and leaves in `rest` what is still to do on its result. */
-static alignpool_windows peel(alignpool_windows *rest, int32_t taps) {
-  alignpool_windows pass = *rest;
-  if (!rereads(rest, taps)) {
-    *rest = identity(rest->outputs);
-    return pass;
+/* Makes `w` shorter windows at every cell. `last` is windows of `most` of those, as far apart as leaves no gap. */
+static bool factor(axis *w, axis *last, int32_t most) {
+  COPY(last, w);
+  if (!is_long(w, most)) {
+    alignpool__identity(last, w->outputs);
+    return false;
   }
-  rest->kernel -= taps - 1;
-  /* The fewest short windows that cover the map and leave none of the remaining windows empty. */
-  const int32_t first = lesser(0, rest->origin + rest->kernel - 1);
-  const int32_t last = greater(greater(rest->size - taps, first_cell(rest, rest->outputs - 1)), first);
-  pass = identity(rest->size);
-  pass.kernel = taps;
-  pass.origin = first;
-  pass.outputs = rest->size = last - first + 1;
-  rest->origin -= first;
-  return pass;
+  const int32_t cells = w->kernel / most, kernel = w->kernel - (most - 1) * cells, spacing = cells * w->dilation;
+  const int32_t reach = (most - 1) * spacing, last_start = alignpool__first_cell(w, w->outputs - 1);
+  /* The fewest short windows that cover the map and leave none of the long ones empty. */
+  const int32_t earliest = lesser(w->dilation - spacing, w->origin + reach);
+  const int32_t latest = greater(greater(w->size - kernel * w->dilation, earliest) + spacing - 1, last_start);
+  const int32_t first = greater(earliest, w->origin);
+  w->outputs = last->size = lesser(latest, last_start + reach) - first + 1;
+  w->kernel = kernel;
+  w->stride = 1;
+  w->origin = first;
+  last->kernel = most;
+  last->dilation = spacing;
+  last->origin -= first;
+  return true;
 }
 
-/* How many passes to peel off, among the plans whose results fit the scratch buffers. */
-static int32_t cheapest_plan(const alignpool_build *build, const alignpool_tensor *input,
-                             const alignpool_windows windows[2], uint32_t scratch_bytes) {
-  const int32_t taps = (int32_t)build->features.taps;
-  const uint64_t words = (uint64_t)input->images * (uint64_t)words_of(build, input->channels);
-  alignpool_windows rest[2] = {windows[0], windows[1]};
-  uint64_t spent = 0, least = estimate_cycles(rest, words, taps);
-  int32_t best = 0;
-  for (int32_t peeled = 1; rereads(&rest[0], taps) || rereads(&rest[1], taps); peeled++) {
-    const alignpool_windows pass[2] = {peel(&rest[0], taps), peel(&rest[1], taps)};
-    if (words * build->features.lanes * (uint64_t)pass[0].outputs * (uint64_t)pass[1].outputs > scratch_bytes) break;
-    spent += estimate_cycles(pass, words, taps);
-    const uint64_t total = spent + estimate_cycles(rest, words, taps);
-    if (total < least) least = total, best = peeled;
+/* Passes come off the end, so the first is what is left of the windows. */
+static bool set_factors(view *pass, const plan *p, int32_t index) {
+  axis last[2];
+  for (int32_t peeled = p->passes - 1; peeled >= greater(index, 1); peeled--) {
+    const bool down = factor(&pass->axes[0], &last[0], p->most[0]);
+    if (!factor(&pass->axes[1], &last[1], p->most[1]) && !down) return false;
   }
-  return best;
+  if (index) COPY(&pass->axes, &last);
+  return true;
 }
 
-/* The jobs of a layer. Only the last pass requantises. `windows` are those down and across, and are used up. */
-refusal alignpool__append_passes(alignpool_chain *chain, alignpool_job *job, const alignpool_tensor *input,
-                                 const alignpool_tensor *output, alignpool_windows windows[2],
-                                 const alignpool_pool *pool) {
-  const int32_t taps = (int32_t)chain->build.features.taps;
-  const bool may_peel = !job->average && pool->scratch_bytes;
-  const int32_t peeled = may_peel ? cheapest_plan(&chain->build, input, windows, pool->scratch_bytes) : 0;
-  alignpool_tensor results[2];
-  for (int32_t index = 0; index < peeled; index++) {
-    const alignpool_windows pass[2] = {peel(&windows[0], taps), peel(&windows[1], taps)};
-    alignpool_tensor *result = &results[index % 2];
-    *result = alignpool_dense(&chain->build, pool->scratch[index % 2], input->images, pass[0].outputs, pass[1].outputs,
-                              input->channels);
-    alignpool_job plain;
-    alignpool__begin(chain, &plain);
-    plain.is_unsigned = job->is_unsigned;
-    plain.low = job->is_unsigned ? 0 : 0x80;
-    plain.high = plain.low ^ 0xFF;
-    REQUIRE(!index || pool->scratch[0] != pool->scratch[1], "the two scratch buffers are one");
-    TRY(alignpool__claim(chain, result));
-    TRY(alignpool__append_windows(chain, &plain, input, result, pass));
-    input = result;
+/* A plane's window at stride 2 is two that are a cell shorter, if both are on the map: a wide pixel, then packed. */
+static bool set_pairs(axis *columns, int32_t index) {
+  const int32_t outputs = columns->outputs;
+  if (columns->kernel <= 2 || columns->stride != 2 || columns->dilation != 1 || columns->unit != 1 ||
+      alignpool__last_cell(columns, 0) <= 0 || alignpool__first_cell(columns, outputs - 1) >= columns->size - 1)
+    return false;
+  if (index) {
+    alignpool__identity(columns, 2 * outputs);
+    alignpool__bins(columns, outputs);
+  } else {
+    columns->outputs *= 2;
+    columns->kernel--;
+    columns->stride = 1;
   }
-  return alignpool__append_windows(chain, job, input, output, windows);
+  return true;
+}
+
+/* From the layer's windows to those of one pass. Returns false if the plan does not apply to them. */
+static bool set_windows(view *pass, const plan *p, int32_t index) {
+  axis *rows = &pass->axes[0], *columns = &pass->axes[1];
+  if (p->kind == FACTORS) return set_factors(pass, p, index);
+  const bool shrinks = rows->outputs * ALIGNPOOL_LEAST_SHRINKAGE <= rows->size;
+  if (index) alignpool__identity(rows, rows->outputs);
+  if (p->kind == THEN_PAIRS) return pass->channels == 1 && set_pairs(columns, index);
+  if (!index) alignpool__identity(columns, columns->size);
+  return shrinks;
+}
+
+/* Puts one side of a pass into a scratch buffer, and returns its bytes. */
+static uint32_t use_scratch(view *pass, const alignpool_build *build, int side, uint32_t address) {
+  uint32_t bytes = (uint32_t)pass->channels;
+  if (!build->features.byte_addresses) bytes = (uint32_t)words_of(build, pass->channels) * build->features.lanes;
+  for (int across = 1; across >= 0; across--) {
+    axis *w = &pass->axes[across];
+    w->offsets[side] = across ? 0 : address;
+    w->strides[side] = bytes;
+    bytes = multiply_add(bytes, (uint32_t)(side == SOURCE ? w->size : w->outputs), 0);
+  }
+  pass->item_strides[side] = bytes;
+  return multiply_add(bytes, (uint32_t)pass->items, 0);
+}
+
+/* Results go to and fro between the scratch buffers. Returns the bytes that a pass writes there. */
+static uint32_t place_pass(view *pass, const layer *l, const alignpool_pool *pool, const plan *p, int32_t index) {
+  if (index) use_scratch(pass, &l->chain->build, SOURCE, pool->scratch[(index - 1) % 2]);
+  return index + 1 < p->passes ? use_scratch(pass, &l->chain->build, TARGET, pool->scratch[index % 2]) : 0;
+}
+
+/* Adds up a plan's cycles, for as long as it may beat the best. They are 0 if it does not fit the scratch buffers or
+ * the build. Returns false if the plan does not apply. */
+static bool estimate(uint32_t *cycles, const search *best, const layer *l, const view *v, const alignpool_pool *pool,
+                     const plan *p) {
+  *cycles = 0;
+  for (int32_t index = 0; index < p->passes; index++) {
+    view pass;
+    search own = {0, 0, 0};
+    COPY(&pass, v);
+    if (!set_windows(&pass, p, index)) return false;
+    if (place_pass(&pass, l, pool, p, index) <= pool->scratch_bytes) alignpool__plan_pass(&own, l, &pass);
+    *cycles = own.cycles ? multiply_add(1, *cycles, own.cycles) : 0;
+    if (!alignpool__beats(*cycles, best)) break;
+  }
+  return true;
+}
+
+static void choose(plan *chosen, const layer *l, const view *v, const alignpool_pool *pool) {
+  const int32_t taps = l->taps, few = lesser(taps, ALIGNPOOL_WIDE_PIXEL_KERNEL);
+  search best = {alignpool__floor(l, v), 0, 0};
+  plan p = *chosen = (plan){FACTORS, 1, {taps, taps}};
+  for (uint32_t tried = 0; p.kind <= THEN_PAIRS; tried++) {
+    uint32_t cycles;
+    const bool applies = estimate(&cycles, &best, l, v, pool, &p);
+    const bool goes_on = alignpool__offer(&best, cycles, tried);
+    if (best.choice == tried) *chosen = p;
+    if (!goes_on) return;
+    if (p.kind == FACTORS && applies) {
+      p.passes++;
+      continue;
+    }
+    if (p.most[1] == few) p.kind++;
+    p.most[1] = few;
+    p.passes = 2;
+  }
+}
+
+static refusal claim_scratch(alignpool_chain *chain, const alignpool_pool *pool, int32_t index, uint32_t bytes) {
+  REQUIRE(!index || pool->scratch[0] != pool->scratch[1], "the two scratch buffers are one");
+  return bytes ? alignpool__claim(chain, pool->scratch[index % 2], bytes, TARGET) : NULL;
+}
+
+/* Only the last pass requantises. */
+refusal alignpool__append_passes(const layer *l, const view *v, const alignpool_pool *pool) {
+  if (!pool->scratch_bytes) return alignpool__append_pass(l, v);
+  plan p;
+  layer plain = *l;
+  const bool is_unsigned = IS_SET(&l->codes, UNSIGNED);
+  alignpool__clear(&plain.codes);
+  PUT(&plain.codes, UNSIGNED, is_unsigned);
+  PUT(&plain.codes, LOW, is_unsigned ? 0 : 0x80);
+  PUT(&plain.codes, HIGH, is_unsigned ? 0xFF : 0x7F);
+  choose(&p, l, v, pool);
+  for (int32_t index = 0; index < p.passes; index++) {
+    const bool is_last = index + 1 == p.passes;
+    view pass;
+    COPY(&pass, v);
+    set_windows(&pass, &p, index);
+    const uint32_t bytes = place_pass(&pass, l, pool, &p, index);
+    if (!is_last) TRY(claim_scratch(l->chain, pool, index, bytes));
+    TRY(alignpool__append_pass(is_last ? l : &plain, &pass));
+  }
+  return NULL;
 }

@@ -1,146 +1,210 @@
-/* The pooling operators: from their parameters to windows, down and across. */
-#include "alignpool_windows.h"
+/* The pooling operators: from their parameters to windows, down and across. See alignpool.host.geometry. */
+#include "alignpool_planning.h"
 
-static int32_t along(alignpool_pair pair, int axis) { return axis ? pair.x : pair.y; }
-static int32_t side(const alignpool_tensor *tensor, int axis) { return axis ? tensor->width : tensor->height; }
+/* These keep the arithmetic within 32 bits. Any longer stride leaves the same single window. */
+#define MAX_KERNEL (1 << 24)
+#define LONGEST_STRIDE (MAX_KERNEL * ALIGNPOOL_MAX_DILATION)
 
-/* The windows of one axis, with PyTorch's output shape. */
-static refusal slide(alignpool_windows *w, const alignpool_tensor *input, const alignpool_pool *pool, int axis) {
-  int32_t before = along(pool->before, axis), after = along(pool->after, axis);
-  *w = identity(side(input, axis));
-  w->kernel = along(pool->kernel, axis);
-  w->stride = along(pool->stride, axis) ? along(pool->stride, axis) : w->kernel;
-  if (along(pool->dilation, axis)) w->dilation = along(pool->dilation, axis);
-  REQUIRE(within(w->size, 1, MAX_SIDE), "height and width must be 1 to " TEXT(MAX_SIDE));
-  REQUIRE(within(w->kernel, 1, ALIGNPOOL_MAX_WINDOW), "a kernel must be 1 to " TEXT(ALIGNPOOL_MAX_WINDOW));
-  REQUIRE(within(w->stride, 1, ALIGNPOOL_MAX_WINDOW), "a stride must be 1 to " TEXT(ALIGNPOOL_MAX_WINDOW));
-  REQUIRE(within(w->dilation, 1, ALIGNPOOL_MAX_DILATION), "a dilation must be 1 to " TEXT(ALIGNPOOL_MAX_DILATION));
+static int32_t along(const alignpool_pair *pair, int across) {
+  return *(const int32_t *)((const char *)pair + (size_t)across * offsetof(alignpool_pair, x));
+}
+
+static int32_t side_of(const alignpool_tensor *tensor, int across) { return across ? tensor->width : tensor->height; }
+
+/* From an identity to the windows of one axis, with PyTorch's output shape. */
+static refusal slide(axis *w, const alignpool_pool *pool, int across) {
+  int32_t before = along(&pool->before, across), after = along(&pool->after, across);
+  const int32_t kernel = along(&pool->kernel, across), dilation = along(&pool->dilation, across);
+  int32_t stride = along(&pool->stride, across);
+  REQUIRE(within(kernel, 1, MAX_KERNEL) && stride >= 0, "kernel must be 1 to 2^24, stride >= 0");
+  REQUIRE(within(dilation, 0, ALIGNPOOL_MAX_DILATION), "dilation must be 1 to " TEXT(ALIGNPOOL_MAX_DILATION));
   REQUIRE(within(before, 0, ALIGNPOOL_MAX_PADDING) && within(after, 0, ALIGNPOOL_MAX_PADDING),
           "padding must be 0 to " TEXT(ALIGNPOOL_MAX_PADDING));
-  if (w->kernel == 1) w->dilation = 1;
-  const int32_t span = (w->kernel - 1) * w->dilation + 1;
+  w->kernel = kernel;
+  w->stride = stride = stride ? lesser(stride, LONGEST_STRIDE) : kernel;
+  if (dilation && kernel > 1) w->dilation = dilation;
+  const int32_t span = (kernel - 1) * w->dilation + 1;
   if (pool->same) {
-    REQUIRE(!before && !after, "padding is given both as `same` and as numbers");
-    const int32_t total = greater((ceil_div(w->size, w->stride) - 1) * w->stride + span - w->size, 0);
+    REQUIRE(!before && !after, "`same` takes no other padding");
+    const int32_t total = greater(span - 1 - (w->size - 1) % stride, 0);
     before = total / 2;
     after = total - before;
   }
-  const int32_t travel = before + w->size + after - span;
-  w->outputs = (pool->ceil_mode ? ceil_div(travel, w->stride) : floor_div(travel, w->stride)) + 1;
-  REQUIRE(w->outputs > 0, "the kernel is larger than the padded map");
-  if (pool->ceil_mode && (w->outputs - 1) * w->stride - before >= w->size) w->outputs--;
+  const int32_t travel = before + w->size + after - span + (pool->ceil_mode ? stride - 1 : 0);
+  REQUIRE(travel >= 0, "kernel exceeds the padded map");
+  w->outputs = travel / stride + 1;
+  if (pool->ceil_mode && (w->outputs - 1) * stride - before >= w->size) w->outputs--;
   w->origin = -before;
   w->padding_after = after;
-  REQUIRE(alignpool__each_window_has_a_cell(w), "the padding leaves a window with no pixel of the map");
+  return NULL;
+}
+
+/* Refuses a window with no pixel, or with more than `longest` cells that count. */
+static refusal check_windows(const axis *windows, bool count_padding, int32_t longest) {
+  for (int32_t index = phases(windows); index--;) {
+    axis room;
+    const axis *w = alignpool__phase(&room, windows, index);
+    REQUIRE(w->size && w->origin + w->kernel > 0 && alignpool__first_cell(w, w->outputs - 1) < w->size,
+            "a window has no pixel");
+    SUPPORT(w->kernel <= longest || alignpool__most_covered(w, count_padding) <= longest,
+            "a window is too long: long_windows take " TEXT(ALIGNPOOL_MAX_LONG_WINDOW));
+  }
   return NULL;
 }
 
 alignpool_pair alignpool_pool_size(const alignpool_tensor *input, const alignpool_pool *pool) {
-  alignpool_windows rows, columns;
-  if (slide(&rows, input, pool, 0) || slide(&columns, input, pool, 1)) return (alignpool_pair){0, 0};
-  return (alignpool_pair){rows.outputs, columns.outputs};
-}
-
-/* A row of a plane becomes a pixel, so its rows become columns and its images rows. */
-static alignpool_tensor turned(alignpool_tensor plane) {
-  plane.channels = plane.width;
-  plane.width = plane.height;
-  plane.height = plane.images;
-  plane.images = 1;
-  plane.pixel_stride = plane.row_stride;
-  plane.row_stride = plane.image_stride;
-  plane.image_stride *= (uint32_t)plane.height;
-  return plane;
-}
-
-static refusal append_plane(alignpool_chain *chain, alignpool_job *job, const alignpool_tensor *input,
-                            const alignpool_tensor *output, const alignpool_windows windows[2]) {
-  const alignpool_build *build = &chain->build;
-  const alignpool_windows *rows = &windows[0], *columns = &windows[1], images = identity(input->images);
-  REQUIRE(input->pixel_stride == output->pixel_stride, "a plane's input and output must both be planes");
-  REQUIRE(columns->kernel <= 2 && columns->stride == columns->kernel && !columns->origin && columns->dilation == 1 &&
-              columns->unit == 1 && columns->outputs * columns->kernel <= columns->size,
-          "a plane's windows must be single columns or pairs of neighbouring ones, without padding");
-  job->packed = columns->kernel == 2;
-  if (job->packed) {
-    SUPPORT(build->features.packed && build->limits.tile_bits, "this build has no packed mode");
-    SUPPORT(!job->average || 2 * most_cells(rows) <= power_of_two(build->limits.count_bits), "the window is too tall");
-    REQUIRE(input->row_stride / build->features.lanes >= 2 * (uint32_t)words_of(build, output->width),
-            "a plane's rows are read in pairs of words, and its row stride must cover them");
+  axis both[2] = {{0}};
+  for (int across = 0; across < 2; across++) {
+    axis *w = &both[across];
+    alignpool__identity(w, side_of(input, across));
+    if (!within(w->size, 1, MAX_SIDE) || slide(w, pool, across) || check_windows(w, false, INT32_MAX))
+      return (alignpool_pair){0, 0};
   }
-  if (!input->images) return NULL;
-  const alignpool_tensor source = turned(*input), target = turned(*output);
-  return alignpool__append_windows(chain, job, &source, &target, (alignpool_windows[2]){images, *rows});
+  return (alignpool_pair){both[0].outputs, both[1].outputs};
 }
 
-static refusal append_pool(alignpool_chain *chain, alignpool_job *job, const alignpool_tensor *input,
-                           const alignpool_tensor *output, const alignpool_pool *pool, bool adaptive) {
-  const bool average = job->average;
-  const alignpool_limits *limits = &chain->build.limits;
-  const int32_t longest =
-      lesser(power_of_two(limits->size_bits), average ? power_of_two(limits->count_bits) : MAX_SIDE);
-  alignpool_windows windows[2];
-  if (average) job->rounding = pool->rounding, job->count_padding = pool->count_include_pad;
-  REQUIRE((unsigned)job->rounding < ALIGNPOOL_ROUNDING_RESCALE, "rounding must be HALF_AWAY, HALF_EVEN or FLOOR");
-  TRY(alignpool__requantise(chain, job, input, output, &pool->bounds));
-  REQUIRE(input->images == output->images, "the input and the output differ in images");
-  for (int axis = 0; axis < 2; axis++) {
-    if (adaptive) {
-      REQUIRE(side(output, axis) <= ALIGNPOOL_MAX_ADAPTIVE_OUTPUTS,
-              "an adaptive pool has at most " TEXT(ALIGNPOOL_MAX_ADAPTIVE_OUTPUTS) " bins a side");
-      windows[axis] = alignpool__bins(side(input, axis), side(output, axis));
-      REQUIRE(most_cells(&windows[axis]) <= ALIGNPOOL_MAX_WINDOW,
-              "a bin may span at most " TEXT(ALIGNPOOL_MAX_WINDOW) " cells");
-    } else {
-      TRY(slide(&windows[axis], input, pool, axis));
-      REQUIRE(windows[axis].outputs == side(output, axis), "the output's size is not alignpool_pool_size()");
-    }
-    SUPPORT(most_cells(&windows[axis]) <= longest, "the window is too long for this build");
+static refusal set_sliding(const layer *l, view *v, const alignpool_tensor *output, const alignpool_pool *pool) {
+  axis *w = v->axes;
+  for (int across = 0; across < 2; across++, w++) {
+    TRY(slide(w, pool, across));
+    if (!l->count_padding) w->padding_after = 0;
+    TRY(check_windows(w, l->count_padding, l->longest_window));
   }
-  if (input->pixel_stride == 1) return append_plane(chain, job, input, output, windows);
-  return alignpool__append_passes(chain, job, input, output, windows, pool);
+  REQUIRE(v->axes[0].outputs == output->height && v->axes[1].outputs == output->width,
+          "output is not alignpool_pool_size()");
+  return NULL;
 }
 
-static alignpool_error pool_layer(alignpool_chain *chain, const alignpool_tensor *input, const alignpool_tensor *output,
-                                  const alignpool_pool *pool, bool average, bool adaptive) {
-  alignpool_job job;
-  const checkpoint before = alignpool__begin(chain, &job);
-  job.average = average;
-  return alignpool__settle(chain, &before, append_pool(chain, &job, input, output, pool, adaptive));
+/* The low 32 bits of value / unit, with `fraction` bits and rounded up. */
+static uint32_t fixed_ceiling(int32_t value, int32_t unit, int32_t fraction) {
+  const int32_t whole = ceil_div(value, unit);
+  const uint32_t excess = (uint32_t)(whole * unit - value);
+  return ((uint32_t)whole << fraction) - (excess ? alignpool__quotient(excess, (uint32_t)unit, fraction) : 0);
 }
 
-static alignpool_pool single_cells(const alignpool_bounds *bounds) {
-  alignpool_pool pool = {.kernel = {1, 1}};
-  if (bounds) pool.bounds = *bounds;
-  return pool;
+/* Origin and step round up and the extent rounds down, so that an edge on a cell's border stays there. */
+static void refine_bins(grid *g, const axis *w, const grid *samples) {
+  (void)samples;
+  if (w->unit == 1) return;
+  g->origin = (int32_t)fixed_ceiling(w->origin, w->unit, ALIGNPOOL_ORIGIN_FRACTION);
+  g->step = fixed_ceiling(w->stride, w->unit, ALIGNPOOL_STEP_FRACTION);
+  g->step_high = (uint32_t)(w->stride / w->unit) >> (ALIGNPOOL_JOB_Y_STEP_WIDTH - ALIGNPOOL_STEP_FRACTION);
+  g->extent = (uint32_t)(w->kernel * CELL_EXTENT / w->unit - 1);
+}
+
+static refusal set_bins(layer *l, view *v, const alignpool_tensor *output) {
+  l->flatten = alignpool__flatten;
+  l->refine = refine_bins;
+  for (int across = 0; across < 2; across++) {
+    axis *w = &v->axes[across];
+    const int32_t bins = side_of(output, across);
+    REQUIRE(bins <= ALIGNPOOL_MAX_ADAPTIVE_OUTPUTS || bins == w->size,
+            "an adaptive pool has at most " TEXT(ALIGNPOOL_MAX_ADAPTIVE_OUTPUTS) " bins a side");
+    alignpool__bins(w, bins);
+    TRY(check_windows(w, l->count_padding, l->longest_window));
+  }
+  return NULL;
+}
+
+static int32_t most_counted(const alignpool_build *build) {
+  return power_of_two(build->features.long_windows ? ALIGNPOOL_LONG_COUNT_BITS : build->limits.count_bits);
+}
+
+static bool rescales(const layer *l) {
+  const uint32_t rescale = PLACED(ROUNDING, ALIGNPOOL_ROUNDING_RESCALE); /* it has every bit of the field */
+  return (l->codes.words[WORD_OF(ROUNDING)] & rescale) == rescale;
+}
+
+static refusal begin_average(layer *l, view *v, alignpool_chain *chain, const alignpool_tensor *input,
+                             const alignpool_tensor *output, const alignpool_bounds *bounds,
+                             alignpool_rounding rounding) {
+  REQUIRE((unsigned)rounding < ALIGNPOOL_ROUNDING_RESCALE, "rounding must be HALF_AWAY, HALF_EVEN or FLOOR");
+  TRY(alignpool__begin_layer(l, v, chain, input, output, bounds, rounding));
+  REQUIRE(rounding != ALIGNPOOL_ROUNDING_FLOOR || !rescales(l), "FLOOR cannot change the scale or the zero point");
+  l->average = true;
+  l->flatten = alignpool__flatten;
+  l->longest_window = lesser(l->longest_window, most_counted(&chain->build));
+  PUT(&l->codes, AVERAGE, true);
+  return NULL;
+}
+
+/* A packed view that is turned counts two bytes for each cell of a column. If it rescales, it rounds differently. */
+static refusal append_average(layer *l, const view *v) {
+  const int32_t cells = greater(most_cells(&v->axes[0]), most_cells(&v->axes[1]));
+  l->may_turn[true] = !rescales(l) && 2 * cells <= most_counted(&l->chain->build);
+  return alignpool__append_pass(l, v);
+}
+
+alignpool_error alignpool_lean_max_pool(alignpool_chain *chain, const alignpool_tensor *input,
+                                        const alignpool_tensor *output, const alignpool_pool *pool) {
+  layer l;
+  view v;
+  refusal refused = alignpool__begin_layer(&l, &v, chain, input, output, &pool->bounds, ALIGNPOOL_ROUNDING_HALF_AWAY);
+  if (!refused) refused = set_sliding(&l, &v, output, pool);
+  return alignpool__settle(chain, refused ? refused : alignpool__append_pass(&l, &v));
+}
+
+alignpool_error alignpool__max_pool(alignpool_chain *chain, const alignpool_tensor *input,
+                                    const alignpool_tensor *output, const alignpool_pool *pool) {
+  layer l;
+  view v;
+  refusal refused = alignpool__begin_layer(&l, &v, chain, input, output, &pool->bounds, ALIGNPOOL_ROUNDING_HALF_AWAY);
+  if (!refused) refused = set_sliding(&l, &v, output, pool);
+  l.flatten = alignpool__flatten;
+  return alignpool__settle(chain, refused ? refused : alignpool__append_passes(&l, &v, pool));
 }
 
 alignpool_error alignpool_max_pool(alignpool_chain *chain, const alignpool_tensor *input,
                                    const alignpool_tensor *output, const alignpool_pool *pool) {
-  return pool_layer(chain, input, output, pool, false, false);
+  return alignpool__max_pool(chain, input, output, pool);
 }
 
 alignpool_error alignpool_avg_pool(alignpool_chain *chain, const alignpool_tensor *input,
                                    const alignpool_tensor *output, const alignpool_pool *pool) {
-  return pool_layer(chain, input, output, pool, true, false);
+  layer l;
+  view v;
+  refusal refused = begin_average(&l, &v, chain, input, output, &pool->bounds, pool->rounding);
+  if (!refused) {
+    l.count_padding = pool->count_include_pad;
+    PUT(&l.codes, COUNT_PADDING, l.count_padding);
+    refused = set_sliding(&l, &v, output, pool);
+  }
+  return alignpool__settle(chain, refused ? refused : append_average(&l, &v));
+}
+
+alignpool_error alignpool_adaptive_max_pool_in_passes(alignpool_chain *chain, const alignpool_tensor *input,
+                                                      const alignpool_tensor *output, const alignpool_pool *pool) {
+  layer l;
+  view v;
+  refusal refused = alignpool__begin_layer(&l, &v, chain, input, output, &pool->bounds, ALIGNPOOL_ROUNDING_HALF_AWAY);
+  if (!refused) refused = set_bins(&l, &v, output);
+  return alignpool__settle(chain, refused ? refused : alignpool__append_passes(&l, &v, pool));
 }
 
 alignpool_error alignpool_adaptive_max_pool(alignpool_chain *chain, const alignpool_tensor *input,
                                             const alignpool_tensor *output, const alignpool_bounds *bounds) {
-  const alignpool_pool pool = single_cells(bounds);
-  return pool_layer(chain, input, output, &pool, false, true);
+  alignpool_pool pool = {.scratch_bytes = 0};
+  if (bounds) pool.bounds = *bounds;
+  return alignpool_adaptive_max_pool_in_passes(chain, input, output, &pool);
 }
 
 alignpool_error alignpool_adaptive_avg_pool(alignpool_chain *chain, const alignpool_tensor *input,
                                             const alignpool_tensor *output, alignpool_rounding rounding,
                                             const alignpool_bounds *bounds) {
-  alignpool_pool pool = single_cells(bounds);
-  pool.rounding = rounding;
-  return pool_layer(chain, input, output, &pool, true, true);
+  layer l;
+  view v;
+  refusal refused = begin_average(&l, &v, chain, input, output, bounds, rounding);
+  if (!refused) refused = set_bins(&l, &v, output);
+  return alignpool__settle(chain, refused ? refused : append_average(&l, &v));
 }
 
 alignpool_error alignpool_clip(alignpool_chain *chain, const alignpool_tensor *input, const alignpool_tensor *output,
                                const alignpool_bounds *bounds) {
-  const alignpool_pool pool = single_cells(bounds);
-  return pool_layer(chain, input, output, &pool, false, false);
+  layer l;
+  view v;
+  refusal refused = alignpool__begin_layer(&l, &v, chain, input, output, bounds, ALIGNPOOL_ROUNDING_HALF_AWAY);
+  if (!refused && (input->height != output->height || input->width != output->width))
+    refused = BAD_ARGUMENT "tensors differ in height or width";
+  l.flatten = alignpool__flatten;
+  return alignpool__settle(chain, refused ? refused : alignpool__append_pass(&l, &v));
 }

@@ -1,4 +1,6 @@
 /* Tensors in memory. */
+#include <float.h>
+
 #include "alignpool_private.h"
 
 /* The unit is a power of two. */
@@ -26,48 +28,39 @@ alignpool_tensor alignpool_plane(const alignpool_build *build, uint32_t address,
   return plane;
 }
 
-/* Checks a tensor, and finds the address of its last byte. */
-static refusal measure(const alignpool_build *build, const alignpool_tensor *t, uint32_t *last) {
-  REQUIRE(t->images >= 0 && t->channels > 0, "a tensor needs 0 or more images and 1 or more channels");
-  REQUIRE(within(t->height, 1, MAX_SIDE) && within(t->width, 1, MAX_SIDE),
-          "height and width must be 1 to " TEXT(MAX_SIDE));
-  /* From the start of each to its last byte. */
-  const uint32_t pixel = (uint32_t)t->channels - 1;
-  const uint64_t row = pixel + (uint64_t)((uint32_t)t->width - 1) * t->pixel_stride;
-  const uint64_t image = row + (uint64_t)((uint32_t)t->height - 1) * t->row_stride;
-  const uint64_t end = t->address + (t->images ? image + (uint64_t)((uint32_t)t->images - 1) * t->image_stride : 0);
-  REQUIRE(t->pixel_stride > pixel && (t->height == 1 || t->row_stride > row) &&
-              (t->images <= 1 || t->image_stride > image),
-          "a tensor's strides make its pixels overlap");
-  REQUIRE(end <= last_address(build), "a tensor ends past the last address");
-  const int32_t least_code = t->is_unsigned ? 0 : -128;
-  REQUIRE(within(t->zero_point, least_code, least_code + 255), "a zero point is not a code of its tensor's type");
-  *last = (uint32_t)end;
+/* Checks that the block can reach some bytes. If they are a TARGET, the chain may then write them. */
+refusal alignpool__claim(alignpool_chain *chain, uint32_t address, uint32_t bytes, int side) {
+  const uint32_t last = address + bytes - 1;
+  REQUIRE(bytes < UINT32_MAX && is_reachable(chain, address, bytes), "a tensor is past the last address");
+  if (side == TARGET && address < chain->first_written) chain->first_written = address;
+  if (side == TARGET && last > chain->last_written) chain->last_written = last;
   return NULL;
 }
 
-refusal alignpool__check_tensor(const alignpool_build *build, const alignpool_tensor *tensor) {
-  uint32_t last;
-  return measure(build, tensor, &last);
+/* The bytes from the start of the first of `count` parts to the end of the last. 0 stands for parts that overlap. */
+static uint32_t span(uint32_t part, int32_t count, uint32_t stride) {
+  if (count < 2 || !part) return part;
+  return stride < part ? 0 : multiply_add((uint32_t)count - 1, stride, part);
 }
 
-/* Checks a tensor, and lets the chain write it. */
-refusal alignpool__claim(alignpool_chain *chain, const alignpool_tensor *output) {
-  uint32_t last = 0;
-  TRY(measure(&chain->build, output, &last));
-  if (output->images && output->address < chain->first_written) chain->first_written = output->address;
-  if (output->images && last > chain->last_written) chain->last_written = last;
+refusal alignpool__check_tensor(alignpool_chain *chain, const alignpool_tensor *t, int side) {
+  REQUIRE(t->images >= 0 && t->channels > 0 && within(t->height, 1, MAX_SIDE) && within(t->width, 1, MAX_SIDE),
+          "a tensor needs images >= 0, channels, and sides of 1 to " TEXT(MAX_SIDE));
+  REQUIRE(is_code(t, t->zero_point), "a zero point is not a code");
+  REQUIRE(is_zero(t->scale) || real_within(t->scale, FLT_MIN, FLT_MAX), "a scale must be positive and normal");
+  const uint32_t row = span((uint32_t)t->channels, t->width, t->pixel_stride);
+  const uint32_t bytes = span(span(row, t->height, t->row_stride), t->images, t->image_stride);
+  REQUIRE(bytes, "strides make pixels overlap");
+  return t->images ? alignpool__claim(chain, t->address, bytes, side) : NULL;
+}
+
+/* Whether a descriptor takes these pixel strides, and these addresses and other strides. Each kind is ORed together. */
+refusal alignpool__check_strides(const alignpool_chain *chain, uint32_t pixel_strides, uint32_t others) {
+  const alignpool_build *build = &chain->build;
+  REQUIRE(build->features.byte_addresses || !((pixel_strides | others) & (build->features.lanes - 1)),
+          "an unaligned tensor needs byte_addresses");
+  SUPPORT(pixel_strides >> build->limits.pixel_stride_bits < build->features.lanes &&
+              pixel_strides <= chain->last_address,
+          "a pixel stride is too long");
   return NULL;
-}
-
-static void place(alignpool_job_tensor *fields, const alignpool_tensor *tensor) {
-  *fields = (alignpool_job_tensor){tensor->address, tensor->pixel_stride, tensor->row_stride, tensor->image_stride};
-}
-
-/* Gives a job its tensors. */
-void alignpool__bind(alignpool_job *job, const alignpool_tensor *input, const alignpool_tensor *output) {
-  place(&job->source, input);
-  place(&job->target, output);
-  job->channels = (uint32_t)output->channels;
-  job->items = (uint32_t)output->images;
 }

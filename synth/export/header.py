@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from enum import IntEnum
 
-from alignpool.host import estimate, factors, geometry, levels, planner, regions, tiling
-from alignpool.spec import bitfields, formats, registers
+from alignpool.host import estimate, factors, geometry, levels, passes, planner, plans, regions, samples, tiling, views
+from alignpool.spec import bitfields, config, formats, registers
 from alignpool.spec.descriptor import DESCRIPTOR_BYTES, Boxes, Job, Kind, Rounding
 
 _KEYWORDS = {"unsigned": "is_unsigned"}
@@ -14,13 +14,18 @@ _CAPABILITIES = (registers.Features, registers.Limits, registers.Memory)
 
 # The driver plans jobs as the Python host does, so it takes the host's constants.
 _HOST_CONSTANTS = {
+    config: ["MOST_CACHE_LINES"],
+    estimate: ["JOB_CYCLES", "SWEEP_CYCLES"],
     factors: ["NO_AREA_LIMIT", "LEVEL_LEAN_BITS", "MAX_RATIO", "SAME_SCALE_BITS"],
     geometry: ["MAX_DILATION", "MAX_PADDING", "MAX_ADAPTIVE_OUTPUTS"],
-    levels: ["MIN_SPATIAL_SCALE", "MAX_SPATIAL_SCALE", "MAX_CANONICAL_LEVEL"],
-    estimate: ["JOB_CYCLES"],
+    levels: ["MIN_SPATIAL_SCALE", "MAX_SPATIAL_SCALE", "MAX_CANONICAL_LEVEL", "MAX_SHORT_BINS"],
+    passes: ["WIDE_PIXEL_KERNEL", "LEAST_SHRINKAGE"],
     planner: ["MAX_UNEVEN_OUTPUTS"],
-    tiling: ["LEAST_TILE", "LEAST_ROW_CYCLES"],
+    plans: ["LEAST_GAIN"],
     regions: ["MAX_IMAGES", "BOX_BYTES"],
+    samples: ["NEAREST_GUARD"],
+    tiling: ["LEAST_TILE", "LEAST_ROW_CYCLES", "CACHED_TILE_BYTES", "LARGE_CACHE_BYTES", "LEAST_CACHED_RESULT_WORDS"],
+    views: ["FLAT_ROW_WORDS"],
 }
 
 
@@ -82,22 +87,11 @@ def _field_list(name: str, record: type) -> Iterator[str]:
     yield " \\\n".join([f"#define ALIGNPOOL_{name}_FIELDS(X)", *rows]) + "\n"
 
 
-def _word(index: int) -> str:
-    """One 32-bit word of a descriptor, from the fields that have bits in it."""
-    terms = []
+def _descriptor_fields() -> Iterator[str]:
+    yield "/* Each field's first bit in a descriptor, and its width. */"
     for field in bitfields.fields(Job):
-        member, shift = f"(job).{_KEYWORDS.get(field.path, field.path)}", field.offset - 32 * index
-        if -field.width < shift < 32:
-            terms.append(f"(uint32_t){member} << {shift}" if shift >= 0 else f"(uint32_t)({member} >> {-shift})")
-    return " | \\\n    ".join(terms)
-
-
-def _descriptor_words() -> Iterator[str]:
-    yield "/* An initialiser of the descriptor's 32-bit words, for an alignpool_job whose values fit their fields. */"
-    yield "#define ALIGNPOOL_JOB_WORDS(job) \\"
-    yield ", \\\n".join(f"  {_word(index)}" for index in range(DESCRIPTOR_BYTES // 4))
-    link = next(field for field in bitfields.fields(Job) if field.path == "next")
-    yield _define("NEXT_OFFSET", link.offset // 8, "Of `next` in a descriptor, in bytes.") + "\n"
+        name = "JOB_" + field.path.replace(".", "_")
+        yield from (_define(f"{name}_BIT", field.offset), _define(f"{name}_WIDTH", field.width))
 
 
 def _lines() -> Iterator[str]:
@@ -109,7 +103,6 @@ def _lines() -> Iterator[str]:
         yield from _register(register)
     yield "/* Fixed-point formats and limits. */"
     yield from (_define(name, value) for name, value in vars(formats).items() if name.isupper())
-    yield _define("MAX_SHORT_BINS", 64)
     stride = next(field for field in bitfields.fields(Boxes) if field.path == "stride")
     yield _define("MAX_BOX_STRIDE", (1 << stride.width) - 4)
     for module, names in _HOST_CONSTANTS.items():
@@ -127,7 +120,7 @@ def _lines() -> Iterator[str]:
     yield "/* X(member, first bit, width) for each field. */"
     for record in (*_CAPABILITIES, Job):
         yield from _field_list(record.__name__.upper(), record)
-    yield from _descriptor_words()
+    yield from _descriptor_fields()
     yield "#endif\n"
 
 

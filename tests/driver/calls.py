@@ -9,6 +9,8 @@ from tests.hdl.jobs import between, chance
 POOLS = ("max_pool", "avg_pool", "adaptive_max_pool", "adaptive_avg_pool")
 BOXED = ("roi_align", "multiscale_roi_align", "roi_pool")
 ACTIVATIONS = [None, "relu", "relu6", "relu_n1_to_1"]
+COORDINATES = [None, "half_pixel", "asymmetric", "align_corners"]
+NEAREST_ROUNDINGS = [None, "floor", "ceil", "half_up", "half_down"]
 ROUNDINGS = ["half_away", "half_even", "floor"]
 
 
@@ -44,6 +46,14 @@ class Call:
         pool = {name: self.keywords[name] for name in names if self.keywords.get(name)}
         return pool | ({"same": True} if padding == "same" else {"before": padding[:2], "after": padding[2:]})
 
+    def resizing(self):
+        given = self.keywords
+        return {
+            "coordinates": COORDINATES.index(given["coordinates"]),
+            "mode": 1 + NEAREST_ROUNDINGS.index(given.get("nearest_rounding")) if given.get("mode") == "nearest" else 0,
+            "scale_factor": given.get("scale_factor", (0, 0)),
+        }
+
     def add_to(self, chain, inputs, output, boxes=None, scratch=None):
         """`inputs`, `output`, `boxes` and `scratch` hold only the fields that say where things are."""
         given, ffi = self.keywords, chain.driver.ffi
@@ -65,8 +75,12 @@ class Call:
                 chain.add(self.operator, inputs[0], output, pool | {"rounding": rounding, "bounds": bounds})
             case "adaptive_avg_pool":
                 chain.add(self.operator, inputs[0], output, rounding, bounds)
+            case "adaptive_max_pool" if scratch:
+                chain.add("adaptive_max_pool_in_passes", inputs[0], output, scratch | {"bounds": bounds})
             case "adaptive_max_pool" | "clip":
                 chain.add(self.operator, inputs[0], output, bounds)
+            case "resize":
+                chain.add(self.operator, inputs[0], output, self.resizing() | {"bounds": bounds})
             case "roi_align" | "roi_pool":
                 last = sampling if self.operator == "roi_align" else bounds
                 chain.add(self.operator, inputs[0], boxes, output, given["spatial_scale"], last)
@@ -96,11 +110,11 @@ def common(rng, dtype, levels=1):
 
 
 def _sliding(rng, operator, plane):
-    kernel = pair(rng, 1, int(rng.choice([3, 6, 14])))
+    kernel = pair(rng, 1, int(rng.choice([2, 3, 6, 14, 40])))
     padding = [between(rng, 0, side) for side in kernel * 2]
     keywords = {
         "kernel": kernel,
-        "stride": [None, (1, 1), (1, 1), pair(rng, 1, 4)][rng.integers(4)],
+        "stride": [None, (1, 1), (1, 1), (2, 2), pair(rng, 1, 4)][rng.integers(5)],
         "padding": ["same", "same", (0, 0, 0, 0), tuple(padding)][rng.integers(4)],
         "dilation": pair(rng, 1, 4) if chance(rng, 0.3) else (1, 1),
         "ceil_mode": chance(rng, 0.3),
@@ -109,6 +123,15 @@ def _sliding(rng, operator, plane):
         keywords |= {"kernel": (kernel[0], 2), "stride": (between(rng, 1, 3), 2), "ceil_mode": False}
         keywords |= {"padding": (padding[0], 0, padding[2], 0), "dilation": (keywords["dilation"][0], 1)}
     return keywords | ({"count_include_pad": chance(rng)} if operator == "avg_pool" else {})
+
+
+def _resizing(rng, sizes):
+    keywords = {"coordinates": COORDINATES[between(rng, 1, 3)]}
+    if chance(rng):
+        keywords |= {"mode": "nearest", "nearest_rounding": NEAREST_ROUNDINGS[rng.integers(5)]}
+    if chance(rng, 0.3):
+        return keywords | {"scale_factor": tuple(scale(rng, -np.log2(size) + 0.6, 1.5) for size in sizes)}
+    return keywords | {"output_size": tuple(size if chance(rng, 0.2) else between(rng, 1, 40) for size in sizes)}
 
 
 def _boxed(rng, operator, inputs):
@@ -127,17 +150,22 @@ def _boxed(rng, operator, inputs):
     return keywords | {"spatial_scale": finest} | ({"mode": "max"} if operator == "roi_align" and chance(rng) else {})
 
 
-def random_call(rng, operator, *, longest=20, channels=(2, 3, 16, 37, 70), plane=False):
+def random_call(rng, operator, *, longest=20, channels=(1, 1, 2, 3, 16, 37, 70), plane=False):
     """Some of these are bad input, which both hosts must refuse."""
     dtype, levels = np.uint8 if chance(rng) else np.int8, between(rng, 1, 4) if operator.startswith("multi") else 1
-    images, depth = between(rng, 1, 2), 1 if plane else int(rng.choice(channels))
-    shapes = [(images, *rng.permutation([between(rng, 2, 20), between(rng, 2, longest)]), depth) for _ in range(levels)]
+    images, depth = int(rng.choice([1, 1, 2, 5])), 1 if plane else int(rng.choice(channels))
+    shapes = [
+        (images, *rng.permutation([between(rng, 1 + plane, 20), between(rng, 2, longest)]), depth)
+        for _ in range(levels)
+    ]
     inputs = [rng.integers(256, size=shape, dtype=np.uint8).view(dtype) for shape in shapes]
     keywords = common(rng, dtype, levels)
     if operator in BOXED:
         keywords |= _boxed(rng, operator, inputs)
     elif operator.startswith("adaptive"):
         keywords["output_size"] = tuple(between(rng, 1, side + 3) for side in inputs[0].shape[1:3])
+    elif operator == "resize":
+        keywords |= _resizing(rng, inputs[0].shape[1:3])
     elif operator != "clip":
         keywords |= _sliding(rng, operator, plane)
     if "avg" in operator:

@@ -23,6 +23,10 @@ def jobs(descriptors):
     return [Job.from_bytes(row.tobytes()) for row in descriptors.reshape(-1, DESCRIPTOR_BYTES)]
 
 
+def _fields(struct):
+    return {name: getattr(struct, name) for name in dir(struct)}
+
+
 def write_sources(folder):
     for name, text in driver_files().items():
         (folder / name).write_text(text, "utf-8")
@@ -74,13 +78,16 @@ class Chain:
     def jobs(self):
         return jobs(self.descriptors)
 
+    def contiguous(self, address, shape, **fields):
+        return _fields(self.driver.contiguous(address, *shape)) | fields
+
     def tensor(self, address, shape, plane=False, **fields):
         made = (
             self.driver.plane(self.build, address, *shape[:3])
             if plane
             else self.driver.dense(self.build, address, *shape)
         )
-        return {name: getattr(made, name) for name in dir(made)} | fields
+        return _fields(made) | fields
 
 
 class Device:

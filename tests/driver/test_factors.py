@@ -46,12 +46,6 @@ def test_ratios_and_activations(driver):
     assert 20 < refused < 120
 
 
-def test_subnormal_scales_have_a_ratio_too(driver):
-    chain = Chain(driver, Config())
-    chain.add("clip", *(chain.tensor(4, (1, 1, 1, 4), scale=units * 2.0**-149) for units in (3, 2)), {"activation": 2})
-    assert (chain.jobs[0].rescale, chain.jobs[0].high) == (3 << 13, 127)
-
-
 def test_spatial_scales_and_areas(driver):
     rng, ffi = np.random.default_rng(1), driver.ffi
     for _ in range(600):

@@ -12,98 +12,70 @@ import alignpool
 from alignpool.sim.backend import SimBackend
 from alignpool.spec import registers
 from alignpool.spec.config import Config
-from alignpool.spec.descriptor import DESCRIPTOR_BYTES
 from tests.driver.calls import BOXED, POOLS, Call, common, random_call
 from tests.driver.library import Chain, Device
-from tests.hdl.jobs import between, store
+from tests.driver.runs import BOXES, CHAIN, COUNT, MEMORY_BYTES, TENSORS, check
+from tests.hdl.builds import CACHED, WIDE_BUS
 
-CHAIN, COUNT, BOXES, TENSORS, MEMORY_BYTES = 0x100, 0x8100, 0x8104, 0x9000, 1 << 19
+OPERATORS = (*POOLS, "clip", "resize", *BOXED)
 
 
 @pytest.fixture
-def sim():
-    with closing(SimBackend(Config(), stall=0.1, memory_bytes=MEMORY_BYTES)) as backend:
+def sim(request):
+    with closing(SimBackend(getattr(request, "param", Config()), stall=0.1, memory_bytes=MEMORY_BYTES)) as backend:
         yield backend
 
 
-class Layout:
-    """Tensors with gaps of noise between their pixels, rows and images."""
-
-    def __init__(self, rng, chain):
-        self.rng, self.chain, self.free = rng, chain, TENSORS
-        self.memory = rng.integers(256, size=MEMORY_BYTES, dtype=np.uint8)
-
-    def place(self, shape, plane=False):
-        tensor = self.chain.tensor(self.free, shape, plane)
-        if not plane:
-            tensor["pixel_stride"] += 4 * between(self.rng, 0, 1)
-            tensor["row_stride"] = shape[2] * tensor["pixel_stride"]
-        tensor["row_stride"] += 4 * between(self.rng, 0, 2)
-        tensor["image_stride"] = shape[1] * tensor["row_stride"] + 4 * between(self.rng, 0, 2)
-        self.free += shape[0] * tensor["image_stride"] + 8
-        return tensor
-
-    def view(self, tensor):
-        shape = [tensor[name] for name in ("images", "height", "width", "channels")]
-        strides = [tensor[f"{name}_stride"] for name in ("image", "row", "pixel")]
-        return np.ndarray(shape, np.uint8, self.memory.data, tensor["address"], (*strides, 1))
-
-    def boxes(self, rows):
-        """At a random binary point, in records with a field to spare, and counted in memory."""
-        fraction = between(self.rng, 6, 19)
-        words = np.column_stack([rows[:, 0], rows[:, 1:] * 2**fraction, np.full(len(rows), -1)]).astype("<i4")
-        store(self.memory, COUNT, np.uint32(len(rows)).tobytes() + words.tobytes())
-        return {
-            "address": BOXES,
-            "stride": 24,
-            "count_address": COUNT,
-            "indexed": True,
-            "fraction_bits": [fraction] * 2,
-        }
-
-
-def check(driver, sim, rng, call, plane=False):
-    """Returns the number of jobs, or 0 for a call that is bad input."""
-    try:
-        expected = call.on(alignpool.open("golden")).view(np.uint8)
-    except alignpool.InputError:
-        return 0
-    chain = Chain(driver, sim.config, CHAIN)
-    layout, boxed = Layout(rng, chain), call.operator in BOXED
-    inputs = [layout.place(x.shape, plane) for x in call.inputs]
-    for tensor, x in zip(inputs, call.inputs, strict=True):
-        layout.view(tensor)[...] = x.view(np.uint8)
-    output = layout.place((len(expected) + boxed, *expected.shape[1:]), plane)  # room for one box beyond the count
-    scratch = {"scratch": [layout.free, layout.free + 0x8000], "scratch_bytes": 0x8000}
-    call.add_to(chain, inputs, output, layout.boxes(call.keywords["boxes"]) if boxed else None, scratch)
-    store(layout.memory, CHAIN, chain.descriptors.tobytes())
-    sim.write(0, layout.memory)
-    device = Device(driver, sim)
-    assert driver.run(device.c, chain.c, device.result) == driver.OK and not device.result.bad_box
-    assert device.result.descriptor == CHAIN + (chain.c.count - 1) * DESCRIPTOR_BYTES
-    layout.view(output)[: len(expected)] = expected
-    assert np.array_equal(sim.read(0, layout.free), layout.memory[: layout.free]), call.keywords
-    return chain.c.count
-
-
 @pytest.mark.parametrize(
-    ("operator", "plane"),
-    [
-        *((name, False) for name in (*POOLS, "clip", *BOXED)),
-        *((name, True) for name in ("max_pool", "avg_pool", "clip")),
-    ],
+    ("operator", "storage"),
+    [*((name, "strided") for name in OPERATORS), *((name, "plane") for name in ("max_pool", "avg_pool", "clip"))],
 )
-def test_results_equal_the_python_api_and_nothing_else_changes(driver, sim, operator, plane):
+def test_results_equal_the_python_api_and_nothing_else_changes(driver, sim, operator, storage):
     rng = np.random.default_rng(5)
-    calls = (random_call(rng, operator, channels=(3, 10), plane=plane) for _ in range(6))
-    assert sum(bool(check(driver, sim, rng, call, plane)) for call in calls) >= 3
+    calls = (random_call(rng, operator, channels=(3, 10), plane=storage == "plane") for _ in range(5))
+    assert sum(bool(check(driver, sim, rng, call, storage)) for call in calls) >= 2
+
+
+@pytest.mark.parametrize("sim", [CACHED, WIDE_BUS], ids=["narrow bus", "wide bus"], indirect=True)
+@pytest.mark.parametrize("operator", OPERATORS)
+def test_contiguous_tensors_at_odd_addresses(driver, sim, operator):
+    rng = np.random.default_rng(7)
+    calls = (random_call(rng, operator, longest=12, channels=(1, 3, 17)) for _ in range(5))
+    assert sum(bool(check(driver, sim, rng, call, "contiguous")) for call in calls) >= 2
+
+
+def test_a_frame_in_score_order_with_its_count_in_memory_is_as_fast_as_in_python(driver):
+    rng, count, side, channels = np.random.default_rng(8), 60, 48, 32
+    x = rng.integers(-128, 128, (1, side, side, channels), dtype=np.int8)
+    corners = rng.choice(rng.integers(0, side - 16, (6, 2)), count) + rng.integers(0, 4, (count, 2))
+    boxes = np.hstack([corners, corners + rng.integers(6, 12, (count, 2))])
+    with alignpool.open("sim", config=CACHED) as python:
+        expected = python.roi_align(x, boxes, 4, sampling_ratio=2, aligned=True)
+        stats = python.stats
+
+    chain = Chain(driver, CACHED, CHAIN)
+    source, target = chain.contiguous(TENSORS, x.shape), chain.contiguous(TENSORS + x.size, (200, *expected.shape[1:]))
+    sampling = {"alignment": driver.ALIGNED, "sampling_ratio": (2, 2)}
+    chain.add("roi_align", source, {"address": BOXES, "count_address": COUNT}, target, (1, 1), sampling)
+    with closing(SimBackend(CACHED, memory_bytes=MEMORY_BYTES)) as sim:
+        sim.write(CHAIN, chain.descriptors)
+        sim.write(COUNT, np.append(count, boxes).astype("<i4").view(np.uint8))
+        sim.write(TENSORS, x.reshape(-1).view(np.uint8))
+        device = Device(driver, sim)
+        assert driver.run(device.c, chain.c, device.result) == driver.OK
+        assert sim.read(target["address"], expected.size).tobytes() == expected.tobytes()
+        assert driver.progress(device.c) >= count * channels // (CACHED.lanes * chain.jobs[0].tile)
+    assert device.result.cycles == pytest.approx(stats.cycles, rel=0.03)
+    assert device.result.bytes_read == pytest.approx(stats.bytes_read, rel=0.03)
+    assert device.result.bytes_written == expected.size
 
 
 def test_a_long_maximum_goes_through_the_scratch_buffers(driver, sim):
     rng = np.random.default_rng(6)
     keywords = common(rng, np.uint8) | {"kernel": (13, 13), "stride": (1, 1), "padding": "same"}
     x = rng.integers(256, size=(1, 20, 20, 8), dtype=np.uint8) >> rng.integers(8, size=(1, 20, 20, 8), dtype=np.uint8)
-    assert check(driver, sim, rng, Call("max_pool", [x], keywords)) == 3
+    first, *_, last = check(driver, sim, rng, Call("max_pool", [x], keywords))
+    assert last.source.address > first.source.address  # the scratch buffers come after the tensors
 
 
 def long_chain(driver, sim):

@@ -27,18 +27,18 @@ def refusal(driver, operator, input, output, arguments, config=Config(), jobs=8)
 @pytest.mark.parametrize(
     ("input", "output", "pool", "cause"),
     [
-        ({"address": 0x1002}, {}, {}, "multiples of the lanes"),
         ({}, {"row_stride": 0}, {}, "overlap"),
         ({}, {"address": 2**32 - 64}, {}, "past the last address"),
         ({"height": INT32_MAX}, {}, {}, "1 to 65536"),
-        ({"images": -1}, {}, {}, "0 or more images"),
+        ({"images": -1}, {"images": -1}, {}, "images >= 0"),
         ({"images": 2}, {}, {}, "differ in images"),
         ({}, {"channels": 7}, {}, "differ in channels"),
-        ({}, {"is_unsigned": True}, {}, "both be int8"),
+        ({}, {"is_unsigned": True}, {}, "channels or sign"),
         ({}, {"width": 3}, {}, "alignpool_pool_size"),
         ({"zero_point": 128}, {}, {}, "zero point"),
-        ({"scale": math.nan}, {}, {}, "finite"),
-        ({"scale": 1}, {"scale": math.inf}, {}, "1/256 to 256"),
+        ({"scale": math.nan}, {}, {}, "positive and normal"),
+        ({"scale": 1}, {"scale": math.inf}, {}, "positive and normal"),
+        ({"scale": 1e-40}, {}, {}, "positive and normal"),
         ({}, {"scale": 1}, {}, "1/256 to 256"),
         ({}, {"zero_point": 1}, {"rounding": 2}, "FLOOR"),
         ({}, {}, {"rounding": 3}, "rounding"),
@@ -46,13 +46,12 @@ def refusal(driver, operator, input, output, arguments, config=Config(), jobs=8)
         ({}, {}, {"bounds": {"activation": 9}}, "unknown"),
         ({}, {}, {"bounds": {"clip": True, "low": 3, "high": 2}}, "low first"),
         ({}, {}, {"kernel": (0, 2)}, "kernel must"),
-        ({}, {}, {"kernel": (9, 2)}, "larger than the padded map"),
-        ({}, {}, {"stride": (2, -INT32_MAX)}, "stride must"),
+        ({}, {}, {"kernel": (9, 2)}, "exceeds the padded map"),
+        ({}, {}, {"stride": (2, -INT32_MAX)}, "stride >= 0"),
         ({}, {}, {"dilation": (17, 1)}, "dilation must"),
         ({}, {}, {"after": (0, INT32_MAX)}, "padding must"),
         ({}, {}, {"before": (2, 0)}, "no pixel"),
-        ({}, {}, {"same": True, "after": (1, 0)}, "both as"),
-        ({"channels": 1, "pixel_stride": 1}, {"channels": 1}, {}, "both be planes"),
+        ({}, {}, {"same": True, "after": (1, 0)}, "no other padding"),
     ],
 )
 def test_pools(driver, input, output, pool, cause):
@@ -80,7 +79,7 @@ def test_boxes(driver, input, boxes, scale, sampling, cause):
 
 def test_a_chain_that_fills_up_in_mid_layer_keeps_none_of_it(driver):
     pool = {"kernel": (3, 3), "stride": (1, 1), "dilation": (2, 2)}
-    assert "CHAIN_FULL" in refusal(driver, "max_pool", {}, {}, lambda y: (y, pool), jobs=4)
+    assert "CHAIN_FULL" in refusal(driver, "max_pool", {}, {}, lambda y: (y, pool), Config(byte_addresses=False), 2)
 
 
 def test_what_a_small_build_lacks(driver):
@@ -88,6 +87,47 @@ def test_what_a_small_build_lacks(driver):
     assert "UNSUPPORTED" in refusal(
         driver, "max_pool", {}, {"zero_point": 1}, lambda y: (y, {"kernel": (2, 2)}), small()
     )
+
+
+@pytest.mark.parametrize(
+    ("feature", "operator", "input", "output", "more"),
+    [
+        ("byte_addresses", "max_pool", {"address": 0x1002}, {}, {"kernel": (2, 2)}),
+        ("long_windows", "adaptive_max_pool", {"width": 1028, "height": 1}, {}, {}),
+        ("long_windows", "resize", {}, {}, {"coordinates": 1}),
+        ("roi", "resize", {}, {}, {"coordinates": 1}),
+    ],
+)
+def test_a_missing_feature_is_named(driver, feature, operator, input, output, more):
+    assert feature in refusal(driver, operator, input, output, lambda y: (y, more), Config(**{feature: False}))
+
+
+@pytest.mark.parametrize(
+    ("input", "resizing", "cause"),
+    [
+        ({}, {}, "coordinates must"),
+        ({}, {"coordinates": 1, "mode": 6}, "mode"),
+        ({}, {"coordinates": 1, "scale_factor": (0.5, -0.5)}, "positive"),
+        ({}, {"coordinates": 1, "scale_factor": (0.5, math.nan)}, "positive"),
+        ({}, {"coordinates": 1, "scale_factor": (0.5, 0.499)}, "rounded down"),
+        ({}, {"coordinates": 1, "scale_factor": (0.626, 0.5)}, "rounded down"),
+        ({"height": 4097}, {"coordinates": 1}, "size_bits"),
+    ],
+)
+def test_resize(driver, input, resizing, cause):
+    assert cause in refusal(driver, "resize", input, {}, lambda y: (y, resizing))
+
+
+def test_a_factor_that_a_float_falls_short_of_is_not_refused(driver):
+    chain = Chain(driver, Config())
+    x, y = chain.tensor(0x1000, (1, 10, 10, 4)), chain.tensor(0x2000, (1, 7, 7, 4))
+    chain.add("resize", x, y, {"coordinates": 1, "scale_factor": (0.7, 0.7)})
+    assert chain.jobs[0].x.outputs == 7
+
+
+def test_boxes_that_are_counted_in_memory_cannot_be_split(driver):
+    boxes, config = {"count_address": 4}, Config(item_bits=4)
+    assert "count in" in refusal(driver, "roi_align", {}, {"images": 16}, lambda y: (boxes, y, (1, 1), ALIGNED), config)
 
 
 def test_a_misaligned_chain(driver):

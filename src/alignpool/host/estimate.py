@@ -30,7 +30,7 @@ def _walk(windows: Windows, starts: int, slide: bool, long_average: bool) -> Wal
 
 def _is_legal(view: View, config: Config) -> bool:
     source, target, columns = view.source, view.target, view.columns
-    stride = max(source.pixel_stride * columns.dilation, target.pixel_stride * phase_count(columns))
+    stride = max(source.pixel_stride * columns.dilation, target.pixel_stride * phase(columns, 0).target.step)
     if stride >> min(config.lane_bits + config.pixel_stride_bits, config.offset_bits):
         return False
     if view.job.packed and view.job.average and 2 * columns.cells > 1 << config.long_count_bits:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
@@ -48,7 +49,7 @@ def _axis(size: int, outputs: int, factor: float | None, coordinates: str, round
     elif factor is None:
         step = _rounded_ratio(size * SAMPLE_UNIT, outputs)
     else:
-        step = math.floor(SAMPLE_UNIT / factor + 0.5)
+        step = _rounded_ratio(SAMPLE_UNIT * Fraction(factor).denominator, Fraction(factor).numerator)
     if outputs == size and (step == SAMPLE_UNIT or size == 1):
         return identity(size)
     origin = step // 2 - HALF_CELL if coordinates == "half_pixel" else 0
