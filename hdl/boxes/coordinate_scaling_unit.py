@@ -4,11 +4,13 @@ from amaranth.build import Platform
 from amaranth.hdl import Cat, Module, Mux, Signal, Value, ValueLike, signed
 from amaranth.lib import data, enum, stream, wiring
 from amaranth.lib.wiring import In, Out
+from amaranth.utils import exact_log2
 
 from alignpool.hdl import layouts
 from alignpool.hdl.boxes.box_reader import BoxWord, box_port
 from alignpool.hdl.boxes.factor_multiplier import FactorMultiplier
 from alignpool.hdl.boxes.reciprocal_rom import ReciprocalRom, shift_select
+from alignpool.hdl.lib.compare import less_than
 from alignpool.hdl.lib.pipeline import assign, delay, delay_or_zero, fired
 from alignpool.spec import formats
 from alignpool.spec.config import Config
@@ -18,6 +20,8 @@ CELL = 1 << CORNER_FRACTION
 CORNER_BITS = 16 + CORNER_FRACTION
 TO_POSITION = POSITION_FRACTION - CORNER_FRACTION
 AREA_BITS = 48
+SAMPLE_BITS = exact_log2(formats.MAX_SAMPLES)
+WINDOW_BITS = exact_log2(formats.MAX_LONG_WINDOW)
 
 # Cycles from entering a step until its operands have reached the multiplier. The multiplier's contract checks them.
 SELECT_CYCLES = 1  # an operand that is ready, and has only to be selected
@@ -194,7 +198,8 @@ class CoordinateScalingUnit(wiring.Component):
         grid = self._grid(m, result[: layouts.position(config).width])
         fixed_samples = delay(m, self._of_axis(boxes.y_samples, boxes.x_samples))
         counts_samples = delay(m, is_pool | (fixed_samples == 0))
-        on_level = delay(m, (result[:AREA_BITS] >= boxes.least_area) & (result[:AREA_BITS] < boxes.area_limit))
+        area = result[:AREA_BITS]
+        on_level = delay(m, ~less_than(area, boxes.least_area) & less_than(area, boxes.area_limit))
 
         scaled = Signal(scaled_box(config), reset_less=True)
         if config.pixel_cache_bytes:
@@ -237,7 +242,7 @@ class CoordinateScalingUnit(wiring.Component):
                 with m.Else():
                     m.d.sync += [word.eq(word << 1), shifts_left.eq(shifts_left - 1)]
             with m.Case(Step.IMAGE), m.If(multiplier.done):
-                reject_if(word[16:].any() | (word[:16] >= boxes.images))
+                reject_if(word[16:].any() | ~less_than(word[:16], boxes.images))
                 m.d.sync += scaled.image_offset.eq(result)
                 load_corner(on_x=0, far=False)
             with m.Case(Step.CORNER), m.If(multiplier.done):
@@ -267,8 +272,10 @@ class CoordinateScalingUnit(wiring.Component):
                 with m.If(on_level):
                     load_corner(on_x=0, far=False)
             with m.Case(Step.COUNT), m.If(multiplier.done):
-                reject_if(Mux(is_pool, whole_result >= formats.MAX_LONG_WINDOW, whole_result >= formats.MAX_SAMPLES))
-                with m.If(whole_result < 0):
+                reject_if(
+                    ~whole_result[-1] & Mux(is_pool, whole_result[WINDOW_BITS:], whole_result[SAMPLE_BITS:]).any()
+                )
+                with m.If(whole_result[-1]):
                     m.d.sync += scaled.blank.eq(1)
                 m.d.sync += self.samples_minus_1.eq(whole_result)
                 enter(Step.BIN, SELECT_CYCLES)

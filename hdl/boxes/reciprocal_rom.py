@@ -27,6 +27,13 @@ def shift_select(count_minus_1: Value) -> Value:
     return Cat(~above[0], *(wider & ~widest for wider, widest in itertools.pairwise(above)))
 
 
+def shift_pairs(count_minus_1: Value) -> Value:
+    """Half of `formats.count_shift(count_minus_1 + 1)`."""
+    select = shift_select(count_minus_1)
+    bits = range((len(select) - 1).bit_length())
+    return Cat(Cat(chosen for pairs, chosen in enumerate(select) if pairs >> bit & 1).any() for bit in bits)
+
+
 class ReciprocalRom(wiring.Component):
     """1 / count as a mantissa in [1, 4). `shift_select` gives the shift that goes with it.
 

@@ -63,16 +63,17 @@ class AcrossSequencer(wiring.Component):
         action = delay(m, step.action, cycles=WordFifo.LATENCY)
         padding = delay(m, step.padding, cycles=WordFifo.LATENCY)
         slot = delay(m, word, cycles=WordFifo.LATENCY)
-        arriving = [Mux(padding, job.input_zero_point, byte) for byte in self.pixels.data]
+        zero_code = to_code(job.input_zero_point, job)
+        inversion = action.negate.replicate(8)
+        arriving = [Mux(padding, zero_code, to_code(byte, job)) ^ inversion for byte in self.pixels.data]
         tag = Signal(layouts.tag(config), reset_less=True)
         codes = [Signal(8, name=f"codes_{lane}", reset_less=True) for lane in range(config.lanes)]
 
-        zero_code = to_code(job.input_zero_point, job)
         plain_offset = delay(m, Mux(job.mode.centres_codes, -zero_code, 0))
         inverted_offset = delay(m, zero_code - 255)  # an inverted code is 255 less the code
 
         def send(values: list[Value], negate: Value) -> None:
-            m.d.sync += assign_lanes(codes, [to_code(value, job) ^ negate.replicate(8) for value in values])
+            m.d.sync += assign_lanes(codes, values)
             m.d.sync += self.offset.eq(Mux(negate, inverted_offset, plain_offset))
 
         m.d.sync += [self.o.valid.eq(arrived), *assign(tag, action=action, slot=slot, bin_slot=slot)]

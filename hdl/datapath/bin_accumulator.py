@@ -1,13 +1,11 @@
 """The bin accumulator: the sum or maximum of a bin's samples, used across and then down."""
 
-from functools import reduce
-from operator import or_
-
 from amaranth.build import Platform
 from amaranth.hdl import Cat, Module, Mux, Shape, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from alignpool.hdl.lib.compare import less_than
 from alignpool.hdl.lib.contracts import require
 from alignpool.hdl.lib.pipeline import assign, assign_lanes, delay, delay_or_zero, delay_with_reset, flow
 from alignpool.hdl.lib.ram import LUT_RAM_DEPTH, Ram
@@ -15,9 +13,15 @@ from alignpool.hdl.lib.ram import LUT_RAM_DEPTH, Ram
 BLOCK_RAM_LOOP = 4  # cycles before a slot in block RAM may come again; in LUT RAM it may come at once
 
 
-def normalise(total: Value, select: Value, width: int) -> Value:
-    """A total shifted back to a sample's width. `select` is the `shift_select` of its count."""
-    return reduce(or_, (Mux(chosen, total[2 * index : 2 * index + width], 0) for index, chosen in enumerate(select)))
+def normalise(total: Value, shift_pairs: Value, width: int) -> Value:
+    """A total shifted back to a sample's width. `shift_pairs` comes from its count."""
+    most = len(total) - width
+    for bit in reversed(range(len(shift_pairs))):
+        shift = 2 << bit
+        # No count asks for more than `most` in all, so the bits that only a longer shift would fill stay as they are.
+        moved = total[shift:][: width + min(shift - 2, most)]
+        total = Cat(Mux(shift_pairs[bit], moved, total[: len(moved)]), total[len(moved) :])
+    return total[:width]
 
 
 class BinAccumulator(wiring.Component):
@@ -75,7 +79,7 @@ class BinAccumulator(wiring.Component):
             maximum = delay(m, stored[compared], cycles=stage, index=lane)
             # In a maximum the addend is 0, so the adder passes the sample on.
             added = addend + sample
-            larger = Mux(continues_maximum & (maximum > sample[compared]), maximum, added[compared])
+            larger = Mux(continues_maximum & less_than(sample[compared], maximum), maximum, added[compared])
             m.d.comb += update.eq(Cat(added[: compared.start], larger, added[compared.stop : self._total_bits]))
             # A lone slot and the output register then hold the same, and synthesis keeps only one of them.
             total = delay(m, update, enable=bool(stage) or adding, index=lane)

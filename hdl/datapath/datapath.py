@@ -6,7 +6,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out, connect, flipped
 
 from alignpool.hdl import layouts
-from alignpool.hdl.boxes.reciprocal_rom import shift_select
+from alignpool.hdl.boxes.reciprocal_rom import shift_pairs
 from alignpool.hdl.datapath.across_sequencer import AcrossSequencer
 from alignpool.hdl.datapath.axis_pass import AxisPass
 from alignpool.hdl.datapath.bin_accumulator import normalise
@@ -65,13 +65,13 @@ class Datapath(wiring.Component):
 
     def _fill_fifo(self, m: Module, across: AxisPass, rows: WordFifo) -> None:
         """Each total of the pass across is shifted back to a value's width, and keeps its count beside it."""
-        select = delay(m, shift_select(across.bin_ahead.count_x_minus_1), cycles=across.lead)
+        shift = delay(m, shift_pairs(across.bin_ahead.count_x_minus_1), cycles=across.lead)
         # Only a long bin's sum needs the last fraction bits. A sample's are cut, so that every build gives the same.
         cut_bits = max(self._config.value_fraction - formats.VALUE_FRACTION, 0)
         kept_bits = Mux(self.job.mode.interpolates, -1 << cut_bits, -1)
         for lane, (port, total) in enumerate(zip(rows.i.payload.lanes, across.o.payload.lanes, strict=True)):
             value = delay(
-                m, (normalise(total, select, len(port)) & kept_bits)[: len(port)], cycles=NORMALISE_CYCLES, index=lane
+                m, (normalise(total, shift, len(port)) & kept_bits)[: len(port)], cycles=NORMALISE_CYCLES, index=lane
             )
             m.d.comb += port.eq(value)
         value_valid = delay_with_reset(m, across.o.valid, cycles=NORMALISE_CYCLES)

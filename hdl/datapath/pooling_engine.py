@@ -5,6 +5,7 @@ from amaranth.hdl import Module, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from alignpool.hdl.lib.compare import less_than
 from alignpool.hdl.lib.pipeline import delay, delay_or_zero
 
 COMBINE_CYCLES = 2
@@ -42,7 +43,7 @@ class PoolingEngine(wiring.Component):
     def _combine(self, m: Module, a: Value, b: Value, node: str) -> Value:
         """A maximum clears the loser, so that one adder serves both modes and no multiplexer is needed."""
         code = slice(self._width - 8, self._width)
-        a_wins = a[code] > b[code]
+        a_wins = less_than(b[code], a[code])
         kept_a = delay_or_zero(m, a, keep=self.average | a_wins, index=node)
         kept_b = delay_or_zero(m, b, keep=self.average | ~a_wins, index=node)
         return delay(m, kept_a + kept_b, name="combined", index=node)

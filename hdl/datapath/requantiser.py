@@ -8,9 +8,10 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl import layouts
-from alignpool.hdl.boxes.reciprocal_rom import shift_select
+from alignpool.hdl.boxes.reciprocal_rom import shift_pairs
 from alignpool.hdl.datapath.bin_accumulator import normalise
 from alignpool.hdl.datapath.third_factor import ThirdFactor
+from alignpool.hdl.lib.compare import less_than
 from alignpool.hdl.lib.multiplier import MULTIPLY_LATENCY, multiply, multiply_wide
 from alignpool.hdl.lib.pipeline import assign, delay, delay_or_zero, delay_with_reset, flow
 from alignpool.spec import formats
@@ -92,8 +93,8 @@ class Requantiser(wiring.Component):
 
     def _is_below(self, m: Module, n: int, doubled: Value, product: Value, tie_up: Signal) -> Value:
         """Whether twice the total is below threshold × cells. The two are close, so their low bits tell."""
-        # The extra low bit carries `tie_up` in.
-        excess = (Cat(tie_up, doubled) + Cat(tie_up, ~product[: len(doubled)]))[1 : len(doubled) + 1]
+        # Without `tie_up`, the extra low bit borrows one.
+        excess = (Cat(tie_up, doubled) - Cat(1, product[: len(doubled)]))[1 : len(doubled) + 1]
         if not self._config.long_windows:
             return excess[-1]
         high_excess = delay(m, excess[COEFFICIENT_BITS:], index=n)
@@ -154,8 +155,8 @@ class Requantiser(wiring.Component):
         # Cycle 5.
         code = delay(m, (Cat(round_up, base).as_signed() + Cat(round_up, mode.offset).as_signed())[1:], index=n)
         # Cycle 6.
-        above = delay(m, ~code[-1] & (code[8:-1].any() | (code[:8] > mode.high)), index=n)
-        below = delay(m, code[-1] | (~code[8:-1].any() & (code[:8] < mode.low)), index=n)
+        above = delay(m, ~code[-1] & (code[8:-1].any() | less_than(mode.high, code[:8])), index=n)
+        below = delay(m, code[-1] | (~code[8:-1].any() & less_than(code[:8], mode.low)), index=n)
         inside = delay(m, code[:8], index=n)
         # Cycle 7.
         clipped = Mux(above | below, Mux(above, mode.high, mode.low), inside)
@@ -168,7 +169,7 @@ class Requantiser(wiring.Component):
         ahead = self.bin_ahead
         m.d.comb += assign(third, count_y_minus_1=ahead.count_y_minus_1, count_x_minus_1=ahead.count_x_minus_1)
         count_y_due = delay(m, ahead.count_y_minus_1, cycles=third.latency - 1)
-        select = delay(m, shift_select(count_y_due))
+        shift = delay(m, shift_pairs(count_y_due))
         coefficient = self._coefficient(m, mode, third.cells)
         # A value may have more fraction bits than the multiplier takes.
         dropped_bits = max(layouts.value_bits(config) - formats.MULTIPLIER_BITS, 0)
@@ -177,7 +178,7 @@ class Requantiser(wiring.Component):
 
         for n, total in enumerate(self._restore_zero_point(m, third.cells)):
             # Cycles 0 and 1.
-            value = normalise(total, select, layouts.value_bits(config))[dropped_bits:]
+            value = normalise(total, shift, layouts.value_bits(config))[dropped_bits:]
             mean = multiply(m, value, third.factor, index=n)
             twice = total.shift_left(1 + config.long_count_bits - config.value_fraction)[: len(third.cells) + 1]
             doubled = delay(m, self._in_compare_units(twice), cycles=2 * MULTIPLY_LATENCY, index=n)

@@ -6,7 +6,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl import layouts
-from alignpool.hdl.lib.pipeline import assign, delay_with_reset
+from alignpool.hdl.lib.pipeline import assign, delay, delay_with_reset
 from alignpool.hdl.lib.queues import Queue
 from alignpool.spec.config import Config
 
@@ -41,11 +41,12 @@ class BurstPlanner(wiring.Component):
         m = Module()
         config, request = self._config, self.i.payload
         entry = data.StructLayout({"request": layouts.beats(config), "follows": 1})
-        m.submodules.queue = queue = Queue(entry, self._depth, producer_latency=self._producer_latency)
+        m.submodules.waiting_runs = queue = Queue(entry, self._depth, producer_latency=self._producer_latency)
         # The extra low bit carries the 1 in.
-        end = delay_with_reset(m, (Cat(1, request.address) + Cat(1, request.beats_minus_1))[1:], enable=self.i.valid)
+        end = delay(m, (Cat(1, request.address) + Cat(1, request.beats_minus_1))[1:], enable=self.i.valid)
+        has_end = delay_with_reset(m, self.i.valid, enable=self.i.valid)
         m.d.comb += [queue.i.valid.eq(self.i.valid), self.room.eq(queue.room)]
-        m.d.comb += assign(queue.i.payload, request=request, follows=request.address == end)
+        m.d.comb += assign(queue.i.payload, request=request, follows=has_end & (request.address == end))
 
         # The open run covers beats `first` to `last` from the start of `block`, and may reach into later blocks.
         bits, head = config.burst_beats.bit_length() - 1, queue.o.payload.request

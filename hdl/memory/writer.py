@@ -6,6 +6,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out, connect, flipped
 
 from alignpool.hdl import layouts
+from alignpool.hdl.lib.compare import less_than
 from alignpool.hdl.lib.pipeline import assign, delay, delay_with_reset, fired
 from alignpool.hdl.lib.queues import Queue
 from alignpool.hdl.lib.ram import LUT_RAM_DEPTH
@@ -82,8 +83,8 @@ class Writer(wiring.Component):
     def _guard_window(self, m: Module, requested: Signal, last_address: Signal) -> Value:
         """Whether a request has left the window, two cycles after it: before it can have passed the planner."""
         in_word = self._config.lane_bits - self._config.alignment_bits
-        starts_below = delay(m, self.requests.payload.address[in_word:] < self.window_first)
-        strays = delay_with_reset(m, requested & (starts_below | (last_address[in_word:] > self.window_last)))
+        starts_below = delay(m, less_than(self.requests.payload.address[in_word:], self.window_first))
+        strays = delay_with_reset(m, requested & (starts_below | less_than(self.window_last, last_address[in_word:])))
         m.d.sync += self.outside_window.eq(~self.job_reset & (self.outside_window | strays))
         return strays | self.outside_window
 

@@ -1,12 +1,14 @@
 """The last part of an axis walker: from spans to the steps that load their cells and emit their samples."""
 
 from amaranth.build import Platform
-from amaranth.hdl import Module, Mux, Signal, Value
+from amaranth.hdl import Cat, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl import layouts
-from alignpool.hdl.lib.pipeline import assign, delay, delay_or_zero, delay_with_reset
+from alignpool.hdl.lib.compare import less_than
+from alignpool.hdl.lib.contracts import require
+from alignpool.hdl.lib.pipeline import assign, delay, delay_or_zero, delay_with_reset, fired
 from alignpool.hdl.walk import payloads
 from alignpool.spec.config import Config
 from alignpool.spec.modes import AxisName
@@ -30,7 +32,7 @@ class CellStepper(wiring.Component):
     Ports:
         job: the running job.
         samples_minus_1: in a bin of the sweep's grid. It must hold while the unit is `busy`.
-        i: clamped spans. `i.ready` is low while a span's steps go out.
+        i: clamped spans, with no gap within a walk. `i.ready` is low while a span's steps go out.
         o: a step a cycle, from `LATENCY` cycles after its span.
         busy: a span is inside.
         overflow: a window has more cells than an average can count. It stays high until reset.
@@ -80,7 +82,7 @@ class CellStepper(wiring.Component):
         span_valid = delay_with_reset(m, self.i.valid, enable=takes_span)
         previous_first_cell = delay(m, span.first_cell, enable=takes_span)
         previous_last_cell = delay(m, span.last_cell, enable=takes_span)
-        overlaps = ~incoming.outside & ~span.outside & (incoming.first_cell <= span.last_cell)
+        overlaps = ~incoming.outside & ~span.outside & ~less_than(span.last_cell, incoming.first_cell)
         # Spans outside the map all stand for the same cell of padding, so the history shares that too.
         both_outside = incoming.outside & span.outside
         shares = ~incoming.starts_walk & ((keeps_cells & both_outside) | ((keeps_cells | runs_sum) & overlaps))
@@ -91,9 +93,10 @@ class CellStepper(wiring.Component):
         new_cells = delay_or_zero(
             m, (incoming.last_cell - span.last_cell)[:new_bits], keep=~incoming.outside, enable=takes_span
         )
+        # The extra low bit borrows the 1.
         old_cells_minus_1 = delay(
-            m, (incoming.first_cell + ~span.first_cell)[:length_bits], enable=takes_span
-        )  # ~n is -n - 1
+            m, (Cat(0, incoming.first_cell) - Cat(1, span.first_cell))[1:][:length_bits], enable=takes_span
+        )
 
         # Cycle 1: set up the first step of a group: the old cells that leave a running sum, or the span's own.
         old_cells_gone = Signal(reset_less=True)
@@ -139,13 +142,19 @@ class CellStepper(wiring.Component):
             m.d.sync += [starts_group.eq(0), ends_group.eq(steps_left == 1)]
 
         # Read as unsigned, a cell before the map is past its size too.
-        off_map = cell.as_unsigned() >= getattr(job, self._axis).size
+        off_map = ~less_than(cell.as_unsigned(), getattr(job, self._axis).size)
         m.d.comb += assign(self.o.payload, action=group_action, cell=cell, padding=is_padding | off_map, row=row)
         m.d.comb += assign(
             self.o.payload.action,
             emit=ends_group | ~keeps_cells,
             first=group_action.first & (starts_group | keeps_cells),
             last=group_action.last & ends_group,
+        )
+        require(
+            m,
+            "a span follows the one before it in its walk at once",
+            span_valid,
+            given=fired(self.i) & ~incoming.starts_walk,
         )
         m.d.comb += self.busy.eq(span_valid | self.o.valid)
         return m

@@ -6,6 +6,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl import layouts
+from alignpool.hdl.lib.compare import less_than
 from alignpool.hdl.lib.pipeline import assign, delay, delay_with_reset
 from alignpool.hdl.walk import payloads
 from alignpool.spec import modes
@@ -77,10 +78,10 @@ class SpanClamp(wiring.Component):
             comparisons,
             first_before_map=first_is_negative & ~walks_padding,
             last_before_map=last_is_negative & ~walks_padding,
-            first_past_map=span.first_cell > last_walked_cell,
-            last_past_map=span.last_cell > last_walked_cell,
-            last_past_padding=span.last_cell > last_counted_cell,
-            too_far_for_sample=first_below_minus_1 | (span.last_cell > axis.size),
+            first_past_map=less_than(last_walked_cell, span.first_cell),
+            last_past_map=less_than(last_walked_cell, span.last_cell),
+            last_past_padding=less_than(last_counted_cell, span.last_cell),
+            too_far_for_sample=first_below_minus_1 | less_than(axis.size, span.last_cell),
         )
 
         # Cycle 2, or still cycle 1 on small maps: move the ends.

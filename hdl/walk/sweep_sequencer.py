@@ -6,6 +6,7 @@ from amaranth.lib import data, enum, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl import layouts
+from alignpool.hdl.lib.compare import less_than
 from alignpool.hdl.lib.contracts import require
 from alignpool.hdl.lib.pipeline import assign, delay
 from alignpool.hdl.walk import payloads
@@ -66,7 +67,7 @@ class SweepSequencer(wiring.Component):
         pixel_last_word = delay(m, (job.channels - 1)[config.lane_bits : config.channel_bits])
         last_word = region.words.last if config.pixel_cache_bytes else pixel_last_word
         words_left_minus_1 = delay(m, (last_word - first_word)[: len(first_word)])
-        is_last_tile = delay(m, words_left_minus_1 <= full_tile_minus_1)
+        is_last_tile = delay(m, ~less_than(full_tile_minus_1, words_left_minus_1))
         words_minus_1 = delay(m, Mux(is_last_tile, words_left_minus_1, full_tile_minus_1)[: config.tile_bits])
         ends_pixel = delay(m, is_last_tile & (last_word == pixel_last_word))
         # The cache's slots are for whole tiles.
@@ -79,7 +80,7 @@ class SweepSequencer(wiring.Component):
         job = self.job
         full_strip_minus_1 = delay(m, Mux(job.mode.max_of_samples, 0, job.strip - 1)[: self._config.line_bits + 1])
         bins_left_minus_1 = delay(m, (job.x.outputs + ~first_bin)[: len(first_bin)])  # ~n is -n - 1
-        is_last_strip = delay(m, bins_left_minus_1 <= full_strip_minus_1)
+        is_last_strip = delay(m, ~less_than(full_strip_minus_1, bins_left_minus_1))
         bins_minus_1 = delay(m, Mux(is_last_strip, bins_left_minus_1, full_strip_minus_1))
         columns_minus_1 = Mux(job.mode.max_of_samples, region.x.samples_minus_1, bins_minus_1)
         m.d.comb += assign(self.sweep, bins_minus_1=bins_minus_1, columns_minus_1=columns_minus_1)

@@ -72,7 +72,9 @@ def max_of_samples(job: Fields) -> Truth:
 
 def fits_taps(job: Fields, name: AxisName, taps: int) -> Truth:
     """No window of the axis has more cells than that."""
-    return extent(job, name) <= max(taps - 1, 0) << formats.WEIGHT_FRACTION
+    cells, longest = extent(job, name) >> formats.WEIGHT_FRACTION, max(taps - 1, 0)
+    is_whole = extent(job, name) & ((1 << formats.WEIGHT_FRACTION) - 1) == 0
+    return (cells >> 3 == 0) & ((cells & 7 < longest) | ((cells & 7 == longest) & is_whole))  # no long compare
 
 
 def long_average(job: Fields, config: Config) -> Truth:
@@ -84,7 +86,7 @@ def long_average(job: Fields, config: Config) -> Truth:
 def slides(job: Fields, name: AxisName, config: Config) -> Truth:
     """The axis' windows go through the pooling engine."""
     # A step below one cell can repeat a window, and without a new cell the engine is one tap short.
-    may_repeat = step(job, name) < 1 << formats.POSITION_FRACTION
+    may_repeat = step(job, name) >> formats.POSITION_FRACTION == 0
     fits = (may_repeat == 0) | fits_taps(job, name, config.taps - 1)
     return getattr(job, name).slide & fits & (long_average(job, config) == 0)
 

@@ -3,7 +3,7 @@ import pytest
 from amaranth.hdl import Const
 
 from alignpool.golden import bin_accumulator as golden
-from alignpool.hdl.boxes.reciprocal_rom import ReciprocalRom, shift_select
+from alignpool.hdl.boxes.reciprocal_rom import ReciprocalRom, shift_pairs
 from alignpool.hdl.datapath.bin_accumulator import BLOCK_RAM_LOOP, BinAccumulator, normalise
 from tests.hdl.bench import drive, expect_pipeline, simulate
 from tests.hdl.jobs import chance
@@ -46,7 +46,7 @@ def test_a_total_is_shifted_as_in_the_model_for_every_count():
     async def bench(ctx):
         for count in range(1, 257):
             total = count * 0x3FA5B
-            shifted = normalise(Const(total, 26), shift_select(Const(count - 1, 8)), 18)
+            shifted = normalise(Const(total, 26), shift_pairs(Const(count - 1, 8)), 18)
             assert ctx.get(shifted) == golden.normalise(np.int32(total), count)
 
     simulate(ReciprocalRom(4, 8), bench)
