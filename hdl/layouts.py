@@ -50,7 +50,7 @@ def descriptor_signature(record: type = Job) -> wiring.Signature:
     )
 
 
-CACHE_LOOKAHEAD_WORDS = 2048
+LONG_LOOKAHEAD = 2048
 
 JOB_MODES = ("has_boxes", "cached", "rounds_corners", "interpolates", "max_of_samples")
 BUILD_MODES = ("centres_codes",)  # these depend on the build too
@@ -95,8 +95,9 @@ def lookahead(config: Config) -> int:
 
     Without a cache that only has to cover the reads in flight, of which the reader holds under a line buffer's worth.
     With one, misses come in clusters, and the memory should fetch the next while the datapath works through hits.
+    Where a line is one word, a step lasts only a cycle, so that takes a longer queue.
     """
-    return max(CACHE_LOOKAHEAD_WORDS // config.cache_line_words * (config.pixel_cache_bytes > 0), config.line_words)
+    return LONG_LOOKAHEAD if config.pixel_cache_bytes and config.cache_line_words == 1 else config.line_words
 
 
 def cell(config: Config) -> Shape:
