@@ -136,8 +136,8 @@ def total_bits(config: Config) -> int:
 
 
 def column_bits(config: Config) -> int:
-    """Bits that count the columns of a strip."""
-    return min(config.line_bits, config.size_bits + 1)
+    """Bits that count the columns of a strip, even of one that the down sequencer will find too long."""
+    return min(config.line_bits, config.size_bits) + 1
 
 
 def lanes(config: Config, width: int | Shape) -> data.ArrayLayout:

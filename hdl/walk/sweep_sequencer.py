@@ -31,7 +31,7 @@ class SweepSequencer(wiring.Component):
         regions: the items to walk.
         start: a pulse for each sweep.
         sweep: its grids and `blank` are right from `start` on, and the rest `SETTLE_CYCLES` later. All then hold.
-        walking: the sweep is under way. It must be high from the cycle after `start`.
+        walking: the sweep is under way. It must be high from the cycle after `start`, and for a cycle a bin at least.
         end_position: where the walk across ended, once `walking` has fallen.
         idle: no region is held.
     """

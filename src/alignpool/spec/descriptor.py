@@ -36,6 +36,8 @@ class Axis:
 
     p is cut to the extent's 14 fraction bits first. Cells off the map are left out, unless the job counts
     padding. A window with no cell left is real zero. Box jobs use only `size` and `outputs`.
+    Positions wrap, so p + extent must stay below 32,768, or in a build without `roi` and long windows below twice
+    its largest map.
     """
 
     size: int = bits(15, "Cells of the source map, 1 or more.")
