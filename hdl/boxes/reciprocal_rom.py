@@ -8,7 +8,7 @@ from amaranth.hdl import Cat, Module, Mux, Signal, Value
 from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 
-from alignpool.hdl.lib.multiplier import shift_and_add
+from alignpool.hdl.lib.multiplier import multiply_in_logic
 from alignpool.hdl.lib.pipeline import delay
 from alignpool.spec import formats
 
@@ -82,8 +82,8 @@ class LongReciprocalRom(wiring.Component):
         # Cycles 1 and 2.
         entry = delay(m, look_up(m, "table", table, entry_minus_1))
         # Cycles 3 and 4.
-        correction = delay(m, shift_and_add(entry[width:], sixteenths)[4 - formats.SLOPE_DROPPED_BITS :])
+        correction = multiply_in_logic(m, entry[width:], sixteenths)
         base = delay(m, entry[:width])
-        interpolated = delay(m, (base + correction)[:width])
+        interpolated = delay(m, (base + correction[4 - formats.SLOPE_DROPPED_BITS :])[:width])
         m.d.comb += self.mantissa.eq(interpolated)
         return m

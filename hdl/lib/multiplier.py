@@ -65,23 +65,24 @@ def multiply(m: Module, a: Value, b: Value, *, name: str | None = None, index: i
     return multiplier.product
 
 
-def shift_and_add(a: Value, b: Value) -> Value:
-    """a × b in logic, for an unsigned b of a few bits, which is not worth a DSP block."""
-    total = Const(0, 0)
-    for shift, bit in enumerate(b):
-        # The bits below the row are final, so each adder is only as wide as a.
-        total = Cat(total[:shift], (total[shift:] + Mux(bit, a, 0))[: len(a) + 1])
-    return total
+def multiply_in_logic(m: Module, a: Value, b: Value, *, name: str | None = None) -> Value:
+    """a × b a cycle later, for unsigned operands of which b has too few bits to be worth a DSP block."""
+    name, terms = assigned_name(name), []
+    for low in range(0, len(b), 2):
+        rows = [Mux(bit, a, 0) for bit in b[low : low + 2]]
+        # A row's lowest bit is final, so the adder is only as wide as a.
+        pair = Cat(rows[0][0], rows[0][1:] + rows[1]) if rows[1:] else rows[0]
+        terms.append(delay(m, pair, name=name, index=f"from_bit{low}"))
+    weight = 2
+    while len(terms) > 1:
+        sums = [Cat(low[:weight], low[weight:] + high) for low, high in zip(terms[::2], terms[1::2], strict=False)]
+        terms, weight = sums + terms[2 * len(sums) :], 2 * weight
+    return terms[0][: len(a) + len(b)] if terms else Const(0, 0)
 
 
 def multiply_wide(m: Module, a: Value, b: Value, *, name: str | None = None) -> Value:
     """Like `multiply`, for unsigned operands of which b is a few bits wider than a DSP block takes."""
     name, excess = assigned_name(name), max(len(b) - MULTIPLIER_BITS, 0)
     high = multiply(m, a, b[excess:], name=name)
-    # Each half of the low bits takes the first cycle, and their sum the second.
-    lower, upper = (
-        delay(m, shift_and_add(a, half), name=name, index=f"low{n}")
-        for n, half in enumerate([b[: excess // 2], b[excess // 2 : excess]])
-    )
-    low = delay(m, lower + upper.shift_left(excess // 2), name=name, index="low")
-    return high.shift_left(excess) + low
+    low = delay(m, multiply_in_logic(m, a, b[:excess], name=name), name=name, index="low")
+    return Cat(low[:excess], high + low[excess:])

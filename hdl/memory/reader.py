@@ -9,7 +9,7 @@ from alignpool.hdl import layouts
 from alignpool.hdl.boxes.box_reader import box_bus
 from alignpool.hdl.control.descriptor_loader import descriptor_bus
 from alignpool.hdl.lib.pipeline import assign, delay, delay_with_reset, fired
-from alignpool.hdl.lib.queues import Queue, WordFifo, fifo_read_port
+from alignpool.hdl.lib.queues import Queue, SkidBuffer, WordFifo, fifo_read_port
 from alignpool.hdl.lib.ram import LUT_RAM_DEPTH
 from alignpool.hdl.memory import axi
 from alignpool.hdl.memory.address_channel import AddressChannel
@@ -96,14 +96,16 @@ class Reader(wiring.Component):
         config = self._config
         finder, aligner = ReadBeatFinder(config), ReadAligner(config)
         runs = Queue(read_run(config), self._depth, producer_latency=None)  # each has a word that was promised
-        for name, unit in [("finder", finder), ("runs", runs), ("aligner", aligner)]:
+        skid = SkidBuffer(read_run(config))  # the bus's handshake settles too late to reach the queue's RAM
+        for name, unit in [("finder", finder), ("runs", runs), ("skid", skid), ("aligner", aligner)]:
             m.submodules[name] = ResetInserter(self.job_reset)(unit)
         connect(m, flipped(self.requests), finder.i)
         connect(m, finder.beats, planner.i)
         connect(m, finder.runs, runs.i)
-        connect(m, runs.o, aligner.runs)
+        connect(m, runs.o, skid.i)
+        connect(m, skid.o, aligner.runs)
         connect(m, aligner.o, fifo.i)
-        m.d.comb += self.r.ready.eq(aligner.wants_beat | (aligner.idle & runs.empty))
+        m.d.comb += self.r.ready.eq(aligner.wants_beat | (aligner.idle & ~skid.o.valid & runs.empty))
         m.d.comb += assign(aligner, beat_arrives=self.r.valid & is_pixel & aligner.wants_beat, beat=data)
 
     def elaborate(self, platform: Platform | None) -> Module:

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out, connect, flipped
 from alignpool.hdl import layouts
 from alignpool.hdl.lib.compare import less_than
 from alignpool.hdl.lib.pipeline import assign, delay, delay_with_reset, fired
-from alignpool.hdl.lib.queues import Queue
+from alignpool.hdl.lib.queues import Queue, SkidBuffer
 from alignpool.hdl.lib.ram import LUT_RAM_DEPTH
 from alignpool.hdl.memory import axi
 from alignpool.hdl.memory.address_channel import AddressChannel
@@ -95,14 +95,16 @@ class Writer(wiring.Component):
         config = self._config
         finder, aligner = WriteBeatFinder(config), WriteAligner(config)
         runs = Queue(write_run(config), self._depth, producer_latency=self._request_latency)
-        for name, unit in [("finder", finder), ("runs", runs), ("aligner", aligner)]:
+        skid = SkidBuffer(write_run(config))  # the bus's handshake settles too late to reach the queue's RAM
+        for name, unit in [("finder", finder), ("runs", runs), ("skid", skid), ("aligner", aligner)]:
             m.submodules[name] = ResetInserter(self.job_reset)(unit)
         request = delay(m, self.requests.payload)
         m.d.comb += [finder.i.valid.eq(requested), finder.i.payload.eq(request)]
         m.d.comb += assign(finder, last_beat=last_address[config.bus_bits :], flush=self.flush & self.room)
         connect(m, finder.beats, planner.i)
         connect(m, finder.runs, runs.i)
-        connect(m, runs.o, aligner.runs)
+        connect(m, runs.o, skid.i)
+        connect(m, skid.o, aligner.runs)
         connect(m, chunks.o, aligner.i)
         return aligner.o, runs.room, finder.empty & ~requested
 
@@ -152,7 +154,7 @@ class Writer(wiring.Component):
         else:
             beats, has_room, all_planned = self._pass_words(m, planner, chunks), 1, 1
         m.d.sync += self.room.eq(planner.room & chunks.room & has_room)
-        m.d.comb += planner.flush.eq(self.flush & all_planned)
+        m.d.sync += planner.flush.eq(self.flush & all_planned)
 
         stopped = delay_with_reset(m, self.halt | strayed | ~lengths.room, cycles=HALT_CYCLES)
         answered = delay_with_reset(m, self.b.valid)

@@ -65,7 +65,8 @@ class CellStepper(wiring.Component):
         too_many = Mux(
             job.extension.long_bins, count_minus_1[config.long_count_bits :], count_minus_1[config.count_bits :]
         )
-        with m.If(span_valid & job.average & too_many.any()):
+        overflows = delay_with_reset(m, span_valid & job.average & too_many.any())
+        with m.If(overflows):
             m.d.sync += self.overflow.eq(1)
         return Mux(job.average, count_minus_1, 0)
 
@@ -99,8 +100,8 @@ class CellStepper(wiring.Component):
         )
 
         # Cycle 1: set up the first step of a group: the old cells that leave a running sum, or the span's own.
-        old_cells_gone = Signal(reset_less=True)
-        drops_cells = span_valid & runs_sum & shares_cells & ~old_cells_minus_1[-1] & ~old_cells_gone
+        drops_cells = Signal()
+        start_moves = incoming.first_cell != span.first_cell
         continues_sum, has_new_cells = runs_sum & shares_cells, new_cells != 0
         sample_is_own_bin = job.mode.max_of_samples & (self._axis == "x")
         count_minus_1 = self._count(m, span, span_valid, cells_minus_1)
@@ -118,7 +119,8 @@ class CellStepper(wiring.Component):
         m.d.comb += takes_group.eq(~self.o.valid | (self.o.ready & ends_group))
         m.d.comb += takes_span.eq(takes_group & ~drops_cells)
         with m.If(takes_group):
-            m.d.sync += [self.o.valid.eq(span_valid), starts_group.eq(1), old_cells_gone.eq(drops_cells)]
+            m.d.sync += [self.o.valid.eq(span_valid), starts_group.eq(1)]
+            m.d.sync += drops_cells.eq(~drops_cells & self.i.valid & runs_sum & shares & start_moves)
             with m.If(drops_cells):
                 m.d.sync += [cell.eq(previous_first_cell), steps_left.eq(old_cells_minus_1)]
                 m.d.sync += ends_group.eq(old_cells_minus_1 == 0)
