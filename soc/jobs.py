@@ -46,6 +46,7 @@ JOBS = [
         lambda device, x, boxes: device.roi_align(x, boxes, 7, 1 / 16, 2, aligned=True),
     ),
     Job("pool", {"input": _tensor(33, 33, 24)}, lambda device, x: device.max_pool(x, 3, 2)),
+    Job("resize", {"input": _tensor(14, 14, 32)}, lambda device, x: device.resize(x, 28, coordinates="half_pixel")),
 ]
 
 

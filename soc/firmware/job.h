@@ -15,7 +15,7 @@ typedef struct {
   int loop_tolerance; /* a loop that interpolates rounds in its own way */
 } job;
 
-extern const job box_head, pool;
+extern const job box_head, pool, resize;
 
 /* The length of an array. */
 #define COUNT(array) ((int)(sizeof(array) / sizeof(array)[0]))

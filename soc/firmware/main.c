@@ -12,6 +12,7 @@ static bool check_all(void) {
   bool passed = check_stray_write(); /* first, so that the jobs show that the block recovers */
   passed &= check_job(&pool);
   passed &= check_job(&box_head);
+  passed &= check_job(&resize);
   return passed;
 }
 

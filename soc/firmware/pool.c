@@ -6,7 +6,8 @@ enum { KERNEL = 3, STRIDE = 2, CHANNELS = COUNT(input[0][0][0]) };
 
 static alignpool_error append(alignpool_chain *chain, uint32_t output) {
   const alignpool_tensor from = TENSOR(ADDRESS(input), input), to = TENSOR(output, expected);
-  return alignpool_max_pool(chain, &from, &to, &(alignpool_pool){.kernel = {KERNEL, KERNEL}, .stride = {STRIDE, STRIDE}});
+  const alignpool_pool window = {.kernel = {KERNEL, KERNEL}, .stride = {STRIDE, STRIDE}};
+  return alignpool_max_pool(chain, &from, &to, &window);
 }
 
 static void loop(int8_t *output) {

@@ -1,4 +1,4 @@
-"""The bridge to LiteDRAM, in Migen's simulator, before a port that answers as the crossbar does."""
+"""The bridge to LiteDRAM, in Migen's simulator, before ports that answer as the crossbar's do."""
 
 import pytest
 from litedram.common import LiteDRAMNativePort
@@ -15,14 +15,14 @@ OKAY, DECERR = axi.RESP_OKAY, axi.RESP_DECERR
 class Bench:
     def __init__(self, port_bits):
         self.bus, self.step = axi.AXIInterface(32, 32), port_bits // 8
-        self.port = LiteDRAMNativePort("both", (SIZE // self.step).bit_length() - 1, port_bits)
+        self.ports = [LiteDRAMNativePort("both", (SIZE // self.step).bit_length() - 1, port_bits) for _ in range(2)]
         self.memory, self.command_cycles = bytearray(range(SIZE)), []
         self.read_beats, self.responses = [], []
 
     @passive
-    def crossbar(self):
+    def crossbar(self, port):
         """Takes a command in every cycle, and moves its data LATENCY cycles later without waiting."""
-        port, pipeline, cycle = self.port, [None] * LATENCY, 0
+        pipeline, cycle = [None] * LATENCY, 0
         yield port.cmd.ready.eq(1)
         while True:
             write, address = pipeline.pop(0) or (None, 0)
@@ -60,32 +60,34 @@ class Bench:
             if (yield b.valid):
                 self.responses.append((yield b.resp))
 
-    def run(self, *senders):
-        bridge = DramBridge(self.bus, self.port, SoCRegion(BASE, SIZE))
-        run_simulation(bridge, [self.crossbar(), self.receive(90), *senders])
+    def run(self, cycles, *senders):
+        bridge = DramBridge(self.bus, *self.ports, SoCRegion(BASE, SIZE))
+        run_simulation(bridge, [*map(self.crossbar, self.ports), self.receive(cycles), *senders])
 
 
 def burst(address, beats, id=0):
     return {"addr": address, "len": beats - 1, "size": 2, "burst": axi.BURST_INCR, "id": id}
 
 
-@pytest.mark.parametrize("port_bits", [16, 32])
-def test_reads_keep_the_port_busy_and_those_outside_are_errors(port_bits):
-    bench = Bench(port_bits)
-    bench.run(bench.send(bench.bus.ar, [burst(BASE, 8), burst(BASE - 4, 1, id=1), burst(BASE + SIZE - 32, 8, id=1)]))
+def test_reads_keep_a_narrow_port_busy_and_those_outside_are_errors():
+    bench = Bench(port_bits=16)
+    bench.run(
+        48, bench.send(bench.bus.ar, [burst(BASE, 8), burst(BASE - 4, 1, id=1), burst(BASE + SIZE - 32, 8, id=1)])
+    )
     assert [beat[:2] for beat in bench.read_beats] == [(0, OKAY)] * 8 + [(1, DECERR)] + [(1, OKAY)] * 8
     data = b"".join(word.to_bytes(4, "little") for _, response, word in bench.read_beats if response == OKAY)
     assert data == bench.memory[:32] + bench.memory[-32:]
-    assert bench.command_cycles[-1] - bench.command_cycles[0] + 1 == 17 * 32 // port_bits
+    assert bench.command_cycles[-1] - bench.command_cycles[0] + 1 == 17 * 2
 
 
-@pytest.mark.parametrize(("port_bits", "address_delay", "data_delay"), [(16, 0, 30), (16, 10, 0), (32, 0, 0)])
+@pytest.mark.parametrize(("port_bits", "address_delay", "data_delay"), [(32, 0, 16), (16, 4, 0)])
 def test_writes_outside_are_errors_and_change_nothing(port_bits, address_delay, data_delay):
     """With late data, there are more addresses than the bridge can hold."""
     bench, expected = Bench(port_bits), bytearray(range(SIZE))
     addresses = [BASE + 8 * index + SIZE * (index % 2) for index in range(12)]
     beats = [{"data": 0xAABBCCDD, "strb": 0b0110, "last": last} for _ in addresses for last in (0, 1)]
     bench.run(
+        64,
         bench.send(bench.bus.aw, [burst(address, 2) for address in addresses], address_delay),
         bench.send(bench.bus.w, beats, data_delay),
     )

@@ -1,7 +1,7 @@
-"""The way from the block's AXI4 bus to a port of LiteDRAM's crossbar."""
+"""The way from the block's AXI4 bus to LiteDRAM's crossbar."""
 
 from litedram.common import LiteDRAMNativePort
-from litedram.frontend.axi import LiteDRAMAXI2Native
+from litedram.frontend.axi import LiteDRAMAXI2NativeR, LiteDRAMAXI2NativeW
 from litex.gen import LiteXModule
 from litex.soc.integration.soc import SoCRegion
 from litex.soc.interconnect import axi, stream
@@ -66,11 +66,19 @@ class RangeCheck(LiteXModule):
 
 
 class DramBridge(LiteXModule):
-    """Serves `manager` from `port`, whose memory is at `region`. The bus is at least as wide as the port."""
+    """Serves `manager` from two ports whose memory is at `region`. The bus is at least as wide as they are.
 
-    def __init__(self, manager: axi.AXIInterface, port: LiteDRAMNativePort, region: SoCRegion) -> None:
-        if manager.data_width > port.data_width:
-            self.wide_port = WidePort(port, manager.data_width)
-            port = self.wide_port.port
+    A port uses one bank at a time, in the order of its commands. With a port each, reads and writes open their rows
+    behind each other's data, and the controller batches them to save turnarounds.
+    """
+
+    def __init__(
+        self, manager: axi.AXIInterface, reads: LiteDRAMNativePort, writes: LiteDRAMNativePort, region: SoCRegion
+    ) -> None:
         self.range_check = RangeCheck(manager, region)
-        self.frontend = LiteDRAMAXI2Native(self.range_check.bus, port, BUFFER_BEATS, BUFFER_BEATS, region.origin)
+        for half, port in [(LiteDRAMAXI2NativeR, reads), (LiteDRAMAXI2NativeW, writes)]:
+            if manager.data_width > port.data_width:
+                self.submodules += (wide := WidePort(port, manager.data_width))
+                port = wide.port
+            self.submodules += (frontend := half(self.range_check.bus, port, BUFFER_BEATS, region.origin))
+            self.comb += frontend.cmd_grant.eq(1)

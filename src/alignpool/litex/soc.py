@@ -37,7 +37,7 @@ def add_alignpool(soc: SoC, config: Config | None = None, *, name: str = DEFAULT
 
     core = Core(soc.platform, build, name)
     soc.add_module(name, core)
-    soc.add_module(f"{name}_dram", DramBridge(core.memory, crossbar.get_port(), region))
+    soc.add_module(f"{name}_dram", DramBridge(core.memory, crossbar.get_port(), crossbar.get_port(), region))
     size = 1 << registers.ADDRESS_BITS
     soc.bus.add_slave(name, core.registers, SoCRegion(origin=soc.mem_map.get(name), size=size, cached=False))
     if soc.irq.enabled:
