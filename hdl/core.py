@@ -96,7 +96,7 @@ class Core(wiring.Component):
             datapath.write_room.eq(self.write_room),
             self.bad_box.eq(items.bad_box),
         ]
-        m.d.sync += self.region_begun.eq(fired(items.o))
+        m.d.sync += self.region_begun.eq(fired(items.o) & ~self.job_reset)
         m.d.sync += self.overflow.eq(walker.overflow | datapath.overflow)
         m.d.sync += self.done.eq(self.job_valid & items.done & walker.idle)
         return m
