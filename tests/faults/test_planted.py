@@ -12,12 +12,7 @@ from tests.faults.planted import PLANTED
 
 ROOT = Path(__file__).parents[2]
 NO_LOGIC = {"__init__", "layouts", "payloads"}
-STILL_BUILDS = """
-from amaranth.back import rtlil
-from alignpool.hdl import block
-rtlil.convert(block.Block(block.Config()))
-print(block.__file__)
-"""
+DOES_NOT_BUILD = ("in elaborate", "in __init__", "failed on the simulator", "could not write the Verilog")
 
 
 def copy_tree(folder):
@@ -28,8 +23,7 @@ def copy_tree(folder):
 
 def run_tests(folder, files, **settings):
     options = {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(folder / "src"), **settings}, "text": True}
-    assert subprocess.check_output([sys.executable, "-c", STILL_BUILDS], **options).startswith(str(folder))
-    command = [sys.executable, "-m", "pytest", "-xq", "--tb=line", "-m", "not slow and not torch", *files]
+    command = [sys.executable, "-m", "pytest", "-xq", "--tb=short", "-m", "not slow and not torch", *files]
     return subprocess.run(command, stdout=subprocess.PIPE, **options)
 
 
@@ -63,6 +57,6 @@ def test_it_is_caught(tmp_path, name):
     # A cache of its own keeps faulty builds out of the user's.
     result = run_tests(tmp_path, [fault.tests], ALIGNPOOL_CACHE=str(tmp_path / "cache"))
     assert result.returncode == pytest.ExitCode.TESTS_FAILED, "the fault went unnoticed"
-    assert "failed on the simulator" not in result.stdout and "could not write the Verilog" not in result.stdout
+    assert not any(sign in result.stdout for sign in DOES_NOT_BUILD), "the fault is not one that could go unnoticed"
     assert fault.named in result.stdout, "the failure does not name the place"
     print(f"\n{name}: {next(line for line in result.stdout.splitlines() if line.startswith('FAILED'))}")

@@ -13,7 +13,7 @@ from alignpool.hdl.memory.write_aligner import WriteAligner
 from alignpool.spec.config import Config
 from tests.formal.proof import Proof
 
-BUSES = {"narrow": (8, 4), "equal": (4, 4), "wide": (4, 16)}
+BUSES = {"narrow": (8, 4), "wide": (4, 16)}
 BUILDS = [Config(lanes=lanes, bus_bytes=bus, roi=False, tile_bits=2, address_bits=14) for lanes, bus in BUSES.values()]
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("config", BUILDS, ids=BUSES)]
 

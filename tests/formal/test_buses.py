@@ -3,6 +3,7 @@
 import pytest
 from amaranth.hdl import Cat, Mux, Signal
 
+from alignpool.hdl import layouts
 from alignpool.hdl.control.registers import Registers
 from alignpool.hdl.lib.pipeline import fired
 from alignpool.hdl.memory.address_channel import AddressChannel
@@ -33,9 +34,11 @@ def test_address_channel(tmp_path):
 
 @pytest.mark.parametrize("config", [Config(), Config(lanes=64, max_burst=256)], ids=["default", "page-long"])
 def test_no_burst_crosses_4_kib(tmp_path, config):
-    """Unbounded, for any requests at any rate."""
+    """Unbounded, for any runs at any rate."""
     planner = BurstPlanner(config, patience=2, depth=16, producer_latency=3)
     proof = Proof(planner, set_aside=["stops within its declared latency", "does not overflow"])
+    request = proof.design["waiting_runs"].o  # the queue has its own proof that it changes no word
+    proof.assume(request.payload.request.beats_minus_1 < layouts.run_beats(config), request.valid)
     burst, page = planner.o.payload, AXI_PAGE_BYTES // config.bus_bytes
     last = (burst.address % page) + burst.beats_minus_1
     proof.always(last < page, planner.o.valid)
@@ -77,7 +80,7 @@ def test_writer(tmp_path):
     config = Config(roi=False, byte_addresses=False, address_bits=14, max_burst=2, tile_bits=1, line_bits=6)
     writer = Writer(config, request_latency=1, chunk_latency=1)
     # Requests and chunks ignore `room`. They are too few to overflow a queue.
-    proof = Proof(writer, set_aside=["the producer of the queue queue", "producer of the queue chunks"])
+    proof = Proof(writer, set_aside=["the producer of the queue waiting_runs", "producer of the queue chunks"])
     aw, w, chosen = writer.aw, writer.w, anything(proof.m, 2, constant=True)
     proof.assume(proof.stable(Cat(writer.window_first, writer.window_last, writer.partial_bytes)))
     proof.assume(~writer.job_reset)

@@ -18,11 +18,15 @@ ADDRESS = 5 * DESCRIPTOR_BYTES
 def test_it_holds_the_descriptor_and_judges_it_as_the_model_does(config):
     rng, loader, reset = np.random.default_rng(config.bus_bytes), DescriptorLoader(config), Signal()
 
+    def axes(ctx):
+        paths = [field.path for field in bitfields.fields(Job) if field.path.startswith(("y.", "x.", "extension."))]
+        return [ctx.get(port) for port in attrgetter(*paths)(loader.descriptor)]
+
     async def load(ctx, descriptor):
         ctx.set(reset, 1)
         await ctx.tick()
         ctx.set(reset, 0)
-        owed = []
+        owed, early_axes = [], None
         for _ in range(200):
             ctx.set(loader.bus.burst.ready, chance(rng, 0.8))
             drive(ctx, loader.bus.data, valid=0, payload=between(rng, 0, 2**32 - 1))
@@ -33,8 +37,11 @@ def test_it_holds_the_descriptor_and_judges_it_as_the_model_does(config):
                 burst = ctx.get(loader.bus.burst.payload)
                 owed += range(burst.address, burst.address + burst.beats_minus_1 + 1)
             await ctx.tick()
+            if early_axes is None and ctx.get(loader.axes_loaded):
+                early_axes = axes(ctx)
             if ctx.get(loader.legal | loader.illegal):
                 assert not owed
+                assert ctx.get(loader.illegal) or early_axes == axes(ctx), "the axes change after `axes_loaded`"
                 return ctx.get(loader.legal)
         pytest.fail("no verdict")
 

@@ -44,9 +44,9 @@ def test_each_cycle_equals_the_model_under_random_gaps(depth, slots, average):
 
 def test_a_total_is_shifted_as_in_the_model_for_every_count():
     async def bench(ctx):
-        for count in range(1, 257):
+        for count in [*range(1, 258), 1024, 1025, 4095, 4096]:
             total = count * 0x3FA5B
-            shifted = normalise(Const(total, 26), shift_pairs(Const(count - 1, 8)), 18)
-            assert ctx.get(shifted) == golden.normalise(np.int32(total), count)
+            shifted = normalise(Const(total, 30), shift_pairs(Const(count - 1, 12)), 18)
+            assert ctx.get(shifted) == golden.normalise(np.int64(total), count)
 
     simulate(ReciprocalRom(4, 8), bench)
