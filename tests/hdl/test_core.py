@@ -35,7 +35,7 @@ def reader(unit, memory, config, pace):
 
 @pytest.mark.parametrize(
     ("config", "features"),
-    [(SHORT_QUEUES, ("items", "running sums")), (NARROW, ("cached tiles", "mean"))],
+    [(SHORT_QUEUES, ("items", "sliding mean")), (NARROW, ("cached tiles", "mean"))],
     ids=["plain", "cache and narrow bus"],
 )
 def test_a_job_reads_and_writes_what_the_model_does_within_the_declared_latencies(config, features):
