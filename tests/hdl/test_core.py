@@ -75,7 +75,7 @@ def test_a_job_that_outgrows_a_line_buffer_or_an_accumulator_is_reported():
     plain = {"y": pixel, "items": 1, "tile": 16, "channels": 64, "strip": 5}
     counted = {"average": True, "count_padding": True, "channels": 1}
     cases = [(Job(x=Axis(size=1, outputs=outputs), **plain), outputs > 4) for outputs in (5, 4)]
-    cases += [(Job(x=Axis(size=1, outputs=n), **plain | {"channels": 1, "strip": n}), n > 64) for n in (64,)]
+    cases += [(Job(x=Axis(size=1, outputs=n), **plain | {"channels": 1, "strip": n}), n > 64) for n in (64, 65, 100)]
     cases += [
         (Job(x=Axis(size=1, outputs=1, extent=cells - 1 << 14, padding_after=300), **plain | counted), cells > 256)
         for cells in (257, 256)
