@@ -25,6 +25,7 @@ FAULTS = {
     "an abort between two jobs is lost": Planted("control/job_sequencer", "m.If(chain.abort)", "m.If(0)"),
     "the window can move while busy": Planted("control/registers", "~chain.busy & ~chain.start,", "1,"),
     "a line buffer overflows unreported": Planted("core", " | datapath.overflow", ""),
+    "regions are counted between jobs": Planted("core", " & ~self.job_reset", ""),
     "the cache outlives its job": Planted("core", "ResetInserter(self.job_reset)(cache)", "cache"),
     "the interrupt precedes the last response": Planted("block", "& writer.drained", "", VERILOG),
 }

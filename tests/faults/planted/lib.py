@@ -2,7 +2,7 @@ from tests.faults.planted.fault import VERILOG, Planted
 
 FAULTS = {
     "a multiplier drops a bit": Planted("lib/multiplier", "multiplier.b.eq(b)", "multiplier.b.eq(b | 1)"),
-    "a wide product misplaces its low bits": Planted("lib/multiplier", "shift_left(excess // 2)", "shift_left(1)"),
+    "a wide product misplaces its low bits": Planted("lib/multiplier", "2 * weight", "weight"),
     "equal values compare as less": Planted("lib/compare", "(a - b)[-1]", "(a - b - 1)[-1]"),
     "a FIFO forgets its slack": Planted("lib/queues", " - (producer_latency or 0)", ""),
     "a skid buffer overwrites its spare word": Planted("lib/queues", ", enable=~held", ""),

@@ -19,6 +19,7 @@ STEPS = {
     "a running sum adds its last cell again": Planted(
         STEPPER, " | (continues_sum & ~has_new_cells & ~drops_cells)", ""
     ),
+    "a window that repeats takes a cell off": Planted(STEPPER, " & start_moves", ""),
     "any average may have long bins": Planted(STEPPER, "job.extension.long_bins, count_minus_1", "1, count_minus_1"),
     "a walk ends with spans in its clamp": Planted("walk/axis_walker", " | clamp.busy", ""),
     "a long row stride loses its top": Planted("walk/address_generator", " + row_high.shift_left(split)", ""),

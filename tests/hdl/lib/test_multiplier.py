@@ -34,6 +34,6 @@ def test_the_whole_product_comes_after_the_declared_latency(shapes):
     check_products(multiply, shapes)
 
 
-@pytest.mark.parametrize("width", [6, 18, 19, 20, 21, 24, 25])
+@pytest.mark.parametrize("width", range(17, 26))
 def test_so_does_that_of_an_operand_wider_than_a_dsp_block(width):
     check_products(multiply_wide, [unsigned(12), unsigned(width)])

@@ -60,12 +60,24 @@ def test_a_word_fifo_gives_each_word_at_a_fixed_latency():
     simulate(fifo, bench)
 
 
-@pytest.mark.parametrize(
-    ("declared", "breach"),
-    [(SLACK - 1, "the producer of the queue fifo stops within its declared latency"), (None, "fifo does not overflow")],
-)
-def test_a_producer_that_is_later_than_it_declares_breaks_a_contract(declared, breach):
-    fifo = WordFifo(12, 16, producer_latency=declared)
+def test_a_word_that_comes_later_than_declared_breaks_a_contract_even_if_it_fits():
+    fifo = WordFifo(12, 16, producer_latency=SLACK)
+
+    async def bench(ctx):
+        for _ in range(20):
+            ctx.set(fifo.i.valid, ctx.get(fifo.room))
+            await ctx.tick()
+        ctx.set(fifo.i.valid, 1)
+        await ctx.tick()
+        ctx.set(fifo.i.valid, 0)
+        await ctx.tick()
+
+    with pytest.raises(AssertionError, match="the producer of the queue fifo stops within its declared latency"):
+        simulate(fifo, bench)
+
+
+def test_an_overflow_breaks_a_contract():
+    fifo = WordFifo(12, 16, producer_latency=None)
 
     async def bench(ctx):
         producer = LateProducer(fifo)
@@ -73,7 +85,7 @@ def test_a_producer_that_is_later_than_it_declares_breaks_a_contract(declared, b
             producer.cycle(ctx, 0)
             await ctx.tick()
 
-    with pytest.raises(AssertionError, match=breach):
+    with pytest.raises(AssertionError, match="fifo does not overflow"):
         simulate(fifo, bench)
 
 
