@@ -56,15 +56,16 @@ def test_a_frame_in_score_order_with_its_count_in_memory_is_as_fast_as_in_python
     chain = Chain(driver, CACHED, CHAIN)
     source, target = chain.contiguous(TENSORS, x.shape), chain.contiguous(TENSORS + x.size, (200, *expected.shape[1:]))
     sampling = {"alignment": driver.ALIGNED, "sampling_ratio": (2, 2)}
-    chain.add("roi_align", source, {"address": BOXES, "count_address": COUNT}, target, (1, 1), sampling)
+    stored = {"address": BOXES, "count_address": COUNT, "fraction_bits": (16, 16)}
+    chain.add("roi_align", source, stored, target, (1, 1), sampling)
     with closing(SimBackend(CACHED, memory_bytes=MEMORY_BYTES)) as sim:
         sim.write(CHAIN, chain.descriptors)
-        sim.write(COUNT, np.append(count, boxes).astype("<i4").view(np.uint8))
+        sim.write(COUNT, np.append(count, boxes << 16).astype("<i4").view(np.uint8))
         sim.write(TENSORS, x.reshape(-1).view(np.uint8))
         device = Device(driver, sim)
         assert driver.run(device.c, chain.c, device.result) == driver.OK
         assert sim.read(target["address"], expected.size).tobytes() == expected.tobytes()
-        assert driver.progress(device.c) >= count * channels // (CACHED.lanes * chain.jobs[0].tile)
+        assert driver.progress(device.c) == count * channels // (CACHED.lanes * chain.jobs[0].tile)
     assert device.result.cycles == pytest.approx(stats.cycles, rel=0.03)
     assert device.result.bytes_read == pytest.approx(stats.bytes_read, rel=0.03)
     assert device.result.bytes_written == expected.size
