@@ -42,8 +42,8 @@ typedef struct {
   int32_t y, x;
 } alignpool_pair;
 
-/* NHWC, of int8 or uint8, at most 65,536 pixels each way. The address and the strides are in bytes, and multiples of
- * the build's lanes. A pixel is read in whole words, but only its `channels` bytes are written.
+/* NHWC, of int8 or uint8, at most 65,536 pixels each way. The address and the strides are in bytes; in a build
+ * without `byte_addresses` they are multiples of its lanes. Only a pixel's `channels` bytes are written.
  * An operator's output must share no byte with its input. */
 typedef struct {
   uint32_t address, pixel_stride, row_stride, image_stride;
@@ -62,8 +62,8 @@ alignpool_tensor alignpool_contiguous(uint32_t address, int32_t images, int32_t 
 alignpool_tensor alignpool_dense(const alignpool_build *build, uint32_t address, int32_t images, int32_t height,
                                  int32_t width, int32_t channels);
 
-/* One channel at a byte a pixel, so that every lane works. For `alignpool_clip`, and for pools whose windows are the
- * pairs of neighbouring columns, such as 2 × 2 with stride 2. Input and output must both be planes. */
+/* One channel at a byte a pixel, in padded rows. Without `byte_addresses`, input and output must both be planes, and
+ * the windows single columns or the pairs of neighbouring ones, such as 2 × 2 with stride 2. */
 alignpool_tensor alignpool_plane(const alignpool_build *build, uint32_t address, int32_t images, int32_t height,
                                  int32_t width);
 
@@ -74,7 +74,7 @@ typedef struct {
   uint32_t stride;              /* bytes from box to box; 0: no gap */
   uint32_t count_address;       /* if not 0, a uint32 there limits the number of boxes when the chain runs */
   bool indexed;                 /* a box starts with its image's index; needed if the input has several */
-  alignpool_pair fraction_bits; /* of the coordinates, 0 to 30; a coordinate's word must be within ±2^30 */
+  alignpool_pair fraction_bits; /* of the coordinates, 0 to 30, best 16; a word must be within ±2^30 */
 } alignpool_boxes;
 
 /* ---- Parameters ---- */
@@ -98,8 +98,8 @@ typedef struct {
   bool count_include_pad;      /* for averages */
   alignpool_rounding rounding; /* for averages; not RESCALE, which the driver picks where it is needed */
   alignpool_bounds bounds;
-  /* Optional: two buffers of `scratch_bytes` each, about the input's size. With them a long maximum such as 9 × 9
-   * runs as several short passes where that is faster. */
+  /* Optional: two buffers of `scratch_bytes` each, about the input's size. With them a maximum such as 9 × 9 runs
+   * as several passes where that is faster. */
   uint32_t scratch[2], scratch_bytes;
 } alignpool_pool;
 
@@ -163,7 +163,8 @@ typedef struct {
 } alignpool_chain;
 
 /* An empty chain in `bytes` of `memory`, which the block sees at `address`, a multiple of 128. Most layers take one
- * descriptor of 128 bytes; a pyramid takes one a level, and a dilated pool up to one for each pair of phases. */
+ * descriptor of 128 bytes; a pyramid takes one a level, a clip up to three, and a pool with a dilation, few channels
+ * or scratch buffers may take dozens. */
 alignpool_error alignpool_chain_init(alignpool_chain *chain, const alignpool_build *build, void *memory,
                                      uint32_t address, uint32_t bytes);
 
@@ -191,7 +192,7 @@ extern __inline__ __attribute__((gnu_inline, always_inline)) alignpool_error ali
 }
 #endif
 
-/* In the rest, the output's height and width give the number of bins. `bounds` may be NULL. */
+/* In the rest, the output's height and width give the number of bins or samples. `bounds` may be NULL. */
 alignpool_error alignpool_adaptive_max_pool(alignpool_chain *chain, const alignpool_tensor *input,
                                             const alignpool_tensor *output, const alignpool_bounds *bounds);
 /* The same with scratch buffers. Of `pool`, it reads only those and the bounds. */

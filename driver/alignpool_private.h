@@ -1,7 +1,7 @@
 /* What the driver's files share.
  *
  * The driver is written for small processors. It has no floating-point arithmetic and no 64-bit division, each of
- * which would link kilobytes of helpers. It passes structs by pointer, since a small C library copies bytewise. */
+ * which would link kilobytes of helpers. It avoids copying structs, which a small C library does bytewise. */
 #ifndef ALIGNPOOL_PRIVATE_H
 #define ALIGNPOOL_PRIVATE_H
 

@@ -63,7 +63,7 @@ refusal alignpool__requantise(alignpool_chain *chain, descriptor *job, const ali
           "the scales' ratio must be 1/" TEXT(ALIGNPOOL_MAX_RATIO) " to " TEXT(ALIGNPOOL_MAX_RATIO));
   alignpool__clear(job);
   if (rounding == ALIGNPOOL_ROUNDING_RESCALE || input->zero_point != output->zero_point || ratio != RATIO_ONE) {
-    SUPPORT(chain->build.features.rescale, "this build cannot rescale");
+    SUPPORT(chain->build.features.rescale, "this build lacks rescale");
     const uint32_t fine = rounded(ratio, RATIO_FRACTION - ALIGNPOOL_RESCALE_FRACTION);
     const bool coarse = fine >> ALIGNPOOL_RESCALE_BITS;
     PUT(job, RESCALE, coarse ? rounded(ratio, RATIO_FRACTION - ALIGNPOOL_COARSE_RESCALE_FRACTION) : fine);
