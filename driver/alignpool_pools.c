@@ -63,7 +63,7 @@ alignpool_pair alignpool_pool_size(const alignpool_tensor *input, const alignpoo
   return (alignpool_pair){both[0].outputs, both[1].outputs};
 }
 
-static refusal set_sliding(const layer *l, view *v, const alignpool_tensor *output, const alignpool_pool *pool) {
+static refusal set_sliding(layer *l, view *v, const alignpool_tensor *output, const alignpool_pool *pool) {
   axis *w = v->axes;
   for (int across = 0; across < 2; across++, w++) {
     TRY(slide(w, pool, across));
@@ -92,8 +92,8 @@ static void refine_bins(grid *g, const axis *w, const grid *samples) {
   g->extent = (uint32_t)(w->kernel * CELL_EXTENT / w->unit - 1);
 }
 
-static refusal set_bins(layer *l, view *v, const alignpool_tensor *output) {
-  l->flatten = alignpool__flatten;
+static refusal set_bins(layer *l, view *v, const alignpool_tensor *output, const alignpool_pool *pool) {
+  (void)pool;
   l->refine = refine_bins;
   for (int across = 0; across < 2; across++) {
     axis *w = &v->axes[across];
@@ -135,6 +135,18 @@ static refusal append_average(layer *l, const view *v) {
   return alignpool__append_pass(l, v);
 }
 
+static alignpool_error maximum_in_passes(alignpool_chain *chain, const alignpool_tensor *input,
+                                         const alignpool_tensor *output, const alignpool_pool *pool,
+                                         refusal set_windows(layer *, view *, const alignpool_tensor *,
+                                                             const alignpool_pool *)) {
+  layer l;
+  view v;
+  refusal refused = alignpool__begin_layer(&l, &v, chain, input, output, &pool->bounds, ALIGNPOOL_ROUNDING_HALF_AWAY);
+  if (!refused) refused = set_windows(&l, &v, output, pool);
+  l.flatten = alignpool__flatten;
+  return alignpool__settle(chain, refused ? refused : alignpool__append_passes(&l, &v, pool));
+}
+
 alignpool_error alignpool_lean_max_pool(alignpool_chain *chain, const alignpool_tensor *input,
                                         const alignpool_tensor *output, const alignpool_pool *pool) {
   layer l;
@@ -146,12 +158,7 @@ alignpool_error alignpool_lean_max_pool(alignpool_chain *chain, const alignpool_
 
 alignpool_error alignpool__max_pool(alignpool_chain *chain, const alignpool_tensor *input,
                                     const alignpool_tensor *output, const alignpool_pool *pool) {
-  layer l;
-  view v;
-  refusal refused = alignpool__begin_layer(&l, &v, chain, input, output, &pool->bounds, ALIGNPOOL_ROUNDING_HALF_AWAY);
-  if (!refused) refused = set_sliding(&l, &v, output, pool);
-  l.flatten = alignpool__flatten;
-  return alignpool__settle(chain, refused ? refused : alignpool__append_passes(&l, &v, pool));
+  return maximum_in_passes(chain, input, output, pool, set_sliding);
 }
 
 alignpool_error alignpool_max_pool(alignpool_chain *chain, const alignpool_tensor *input,
@@ -174,11 +181,7 @@ alignpool_error alignpool_avg_pool(alignpool_chain *chain, const alignpool_tenso
 
 alignpool_error alignpool_adaptive_max_pool_in_passes(alignpool_chain *chain, const alignpool_tensor *input,
                                                       const alignpool_tensor *output, const alignpool_pool *pool) {
-  layer l;
-  view v;
-  refusal refused = alignpool__begin_layer(&l, &v, chain, input, output, &pool->bounds, ALIGNPOOL_ROUNDING_HALF_AWAY);
-  if (!refused) refused = set_bins(&l, &v, output);
-  return alignpool__settle(chain, refused ? refused : alignpool__append_passes(&l, &v, pool));
+  return maximum_in_passes(chain, input, output, pool, set_bins);
 }
 
 alignpool_error alignpool_adaptive_max_pool(alignpool_chain *chain, const alignpool_tensor *input,
@@ -194,7 +197,7 @@ alignpool_error alignpool_adaptive_avg_pool(alignpool_chain *chain, const alignp
   layer l;
   view v;
   refusal refused = begin_average(&l, &v, chain, input, output, bounds, rounding);
-  if (!refused) refused = set_bins(&l, &v, output);
+  if (!refused) refused = set_bins(&l, &v, output, NULL);
   return alignpool__settle(chain, refused ? refused : append_average(&l, &v));
 }
 
