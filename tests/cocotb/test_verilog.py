@@ -49,4 +49,4 @@ def test_every_build(simulate, build):
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2, 32))
 def test_unknown_state_reaches_no_first_job(simulate, seed):
-    simulate("small" if seed % 5 == 0 else "default", seed=seed, only=POWER_UP)
+    simulate(["small", "cached", "default", "default", "default"][seed % 5], seed=seed, only=POWER_UP)

@@ -42,7 +42,7 @@ BOARDS = {
     for board in [
         Board(name="ulx3s-85f", clock_mhz=75, lanes=16, preset=_whole_block(18)),
         Board(name="ulx3s-45f", clock_mhz=75, lanes=8, preset=_whole_block(17, halved_above=8)),
-        Board(name="ulx3s-25f", clock_mhz=75, lanes=4, preset=_whole_block(16)),
+        Board(name="ulx3s-25f", clock_mhz=75, lanes=4, preset=_whole_block(15)),
         Board(name="ulx3s-12f", clock_mhz=75, lanes=4, preset=_within_12f),
         Board(name="icebreaker", clock_mhz=24, lanes=4, preset=small, single_port=True),
     ]
