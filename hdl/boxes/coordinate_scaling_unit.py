@@ -34,7 +34,7 @@ class Step(enum.Enum, shape=4):  # type: ignore[call-arg]
 
     WAIT = 0
     LOAD = 1  # a word of the box
-    SHIFT_UP = 2  # a bit a cycle, until it has 16 fraction bits
+    SHIFT_UP = 2  # four bits or one a cycle, until it has 16 fraction bits
     IMAGE = 3  # index × item stride
     CORNER = 4  # coordinate × spatial scale
     AREA = 5  # width × height
@@ -239,6 +239,9 @@ class CoordinateScalingUnit(wiring.Component):
                 reject_if((word[-1] != word[-2]) & ((shifts_left != 0) | (word != limit)))
                 with m.If(shifts_left == 0):
                     enter(Step.CORNER, SELECT_CYCLES)
+                with m.Elif(shifts_left[2:].any()):
+                    reject_if(word[-5:].any() & ~word[-5:].all())
+                    m.d.sync += [word.eq(word.shift_left(4)), shifts_left.eq(shifts_left - 4)]
                 with m.Else():
                     m.d.sync += [word.eq(word << 1), shifts_left.eq(shifts_left - 1)]
             with m.Case(Step.IMAGE), m.If(multiplier.done):
