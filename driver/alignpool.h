@@ -27,7 +27,8 @@ typedef enum {
   ALIGNPOOL_CHAIN_FULL,   /* likewise */
   ALIGNPOOL_NO_DEVICE,    /* IDENTITY is not that of this driver's block */
   ALIGNPOOL_BUSY,         /* a chain is running */
-  ALIGNPOOL_FAULTED       /* the chain ended early; see the result's `fault` */
+  ALIGNPOOL_FAULTED,      /* the chain ended early; see the result's `fault` */
+  ALIGNPOOL_WRONG_RESULT  /* a self-test did not get its known answer */
 } alignpool_error;
 
 typedef struct {

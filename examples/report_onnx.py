@@ -1,6 +1,7 @@
 """Export a network to ONNX, quantise it, and ask `alignpool model` about it. Needs torch, onnxscript and timm."""
 
 import argparse
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -56,11 +57,14 @@ def main(argv=None):
     parser.add_argument("network", choices=["resnet18", "mask_rcnn", *SMALL])
     parser.add_argument("--format", choices=FORMATS, default="qdq")
     parser.add_argument("--type", choices=TYPES, default="int8")
+    parser.add_argument("--save", type=Path, metavar="FILE", help="keep the quantised model as this .onnx file")
     args = parser.parse_args(argv)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         export(args.network, folder)
         model = quantise(folder, args.format, args.type)
+        if args.save:
+            shutil.copy(model, args.save)
         return cli.main(["model", str(model), "--input", str(folder / "image.npy"), "--lanes", "16"])
 
 

@@ -117,9 +117,10 @@ def main(argv=None):
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("network", choices=NETWORKS, nargs="?", default="classifier")
     parser.add_argument("--type", choices=["int8", "uint8"], default="int8")
+    parser.add_argument("--save", type=Path, metavar="FILE", help="keep the model as this .tflite file")
     args = parser.parse_args(argv)
     with tempfile.TemporaryDirectory() as folder:
-        model = NETWORKS[args.network](args.type).save(Path(folder, "model.tflite"))
+        model = NETWORKS[args.network](args.type).save(args.save or Path(folder, "model.tflite"))
         return cli.main(["model", str(model), "--input", str(PHOTO)])
 
 

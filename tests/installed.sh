@@ -19,10 +19,14 @@ for source in wheels/*.whl "git+file://$checkout"; do
   git -C "$checkout" ls-files src/alignpool driver golden hdl sim synth | sed 's|^src/alignpool/||' | while read -r file; do
     [ -e "$site/$file" ] || { echo "$file is missing from $source" >&2; exit 1; }
   done
-  rm -rf demo.png ip
+  rm -rf demo.png ip firmware
   venv/bin/alignpool demo
   venv/bin/alignpool export -o ip
   venv/bin/python "$checkout/examples/amaranth_design.py"
   venv/bin/alignpool synth --core pool
+  venv/bin/pip install -q "alignpool[tflite]"
+  venv/bin/python "$checkout/examples/report_tflite.py" unet --save unet.tflite
+  venv/bin/alignpool compile unet.tflite -o firmware
+  cc -std=c99 -Wall -Werror -shared -fPIC -Iip/driver firmware/*.c ip/driver/*.c -o firmware.so
   test -s demo.png -a -s ip/alignpool.v -a -s ip/rtl/alignpool_ram.v -a -s ip/driver/alignpool_barrier.h
 done

@@ -1,16 +1,13 @@
 """The exported folder."""
 
 import dataclasses
-import re
-import tempfile
 from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
 
 import alignpool
 from alignpool.spec.config import Config
-from alignpool.spec.errors import InputError
-from alignpool.support.files import replacing
+from alignpool.support.folders import check_folders, write_folder
 from alignpool.synth.export.header import register_header
 from alignpool.synth.export.memories import RamUse
 from alignpool.synth.export.names import DEFAULT_PREFIX
@@ -19,7 +16,6 @@ from alignpool.synth.export.verilog import WAIVERS, verilog
 
 DRIVER = Path(alignpool.__file__).with_name("driver")
 MANIFEST = "exported-files.txt"
-_EXPORTED = re.compile(r"(rtl/|driver/)?\w+\.\w+")  # a manifest can name nothing outside its folder
 PATENT = "The divider-free method is the subject of a patent application by Arm Technology (China)."
 
 
@@ -117,40 +113,10 @@ def _contents(config: Config, prefix: str, family: str | None) -> dict[str, str]
     }
 
 
-def _earlier_files(folder: Path, names: Iterable[str], prefix: str) -> set[str]:
-    """What the last export wrote here. Without a manifest, its core vouches for the files beside it, but not rtl/."""
-    if (folder / MANIFEST).is_file():
-        listed = (folder / MANIFEST).read_text("utf-8", "replace").splitlines()
-        return {MANIFEST, *filter(_EXPORTED.fullmatch, listed)}
-    return {name for name in names if not name.startswith("rtl/") and (folder / f"{prefix}.core").exists()}
-
-
-def _record(folder: Path, names: Iterable[str]) -> None:
-    with replacing(folder / MANIFEST) as scratch:
-        scratch.write_text("".join(f"{name}\n" for name in sorted(names)), "utf-8")
-
-
 def export(config: Config, folder: Path, prefix: str = DEFAULT_PREFIX, family: str | None = None) -> list[Path]:
     """Write the IP in place of an earlier export, and return its files. None is replaced until all are complete."""
-    subfolders = ["driver", "rtl"]
-    for path in [folder, *(folder / name for name in subfolders)]:
-        if path.exists() and not path.is_dir():
-            raise InputError(f"{path} is a file; the export needs a folder")
+    check_folders([folder, folder / "driver", folder / "rtl"])
     texts = _contents(config, prefix, family)
-    earlier = _earlier_files(folder, texts, prefix)
-    for name in [*texts, MANIFEST]:
-        if (folder / name).is_dir() or ((folder / name).exists() and name not in earlier):
-            raise InputError(f"{folder} holds a {name} that no export wrote; choose another folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".alignpool-") as scratch:
-        for name in subfolders:
-            Path(scratch, name).mkdir()
-            (folder / name).mkdir(exist_ok=True)
-        for name, text in texts.items():
-            Path(scratch, name).write_text(text, "utf-8")
-        _record(folder, earlier | texts.keys())  # if this export is cut short, the next still knows every file
-        written = [Path(scratch, name).replace(folder / name) for name in texts]
-    for name in earlier - {MANIFEST, *texts}:
-        (folder / name).unlink(missing_ok=True)
-    _record(folder, texts)
-    return [*written, folder / MANIFEST]
+    # Without a manifest, an earlier export's core vouches for the files beside it, but not for rtl/.
+    vouched = [name for name in texts if not name.startswith("rtl/") and (folder / f"{prefix}.core").exists()]
+    return write_folder(folder, texts, MANIFEST, vouched)

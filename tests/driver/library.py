@@ -34,10 +34,11 @@ def write_sources(folder):
 
 
 class Driver:
-    def __init__(self, folder):
+    def __init__(self, folder, *more_headers):
         command = ["cc", *STRICT, *TRAP_UNDEFINED, "-shared", "-fPIC", *write_sources(folder), "-o", "driver.so"]
         subprocess.run(command, cwd=folder, check=True)
-        headers = "".join((folder / name).read_text("utf-8") for name in ("alignpool_regs.h", "alignpool.h"))
+        names = ["alignpool_regs.h", "alignpool.h", *more_headers]
+        headers = "".join((folder / name).read_text("utf-8") for name in names)
         source = re.sub(r"#include .*", "", headers)
         self.ffi = cffi.FFI()
         self.ffi.cdef(subprocess.check_output(["cc", "-E", "-P", "-undef", "-"], input=source, encoding="utf-8"))

@@ -128,6 +128,22 @@ def test_resizes(checked, dtype, options, operator, verdict):
     assert (layer["verdict"], layer["output_shape"]) == (verdict, [2, *size, 6])
 
 
+@pytest.mark.parametrize("varies", [False, True])
+def test_a_computed_size(report, tmp_path, varies):
+    net = Builder()
+    x, other = net.tensor("x", SHAPE, *codes("int8")), net.tensor("other", [2] if varies else [18, 22], "int32")
+    net.graph.inputs, size = [x, other], net.tensor("size", [2], "int32")
+    net.operator(*(("ABS", [other], size) if varies else ("SHAPE", [other], size, schema.ShapeOptionsT(outType=2))))
+    net.operator(
+        "RESIZE_NEAREST_NEIGHBOR",
+        [x, size],
+        net.tensor("y", [1], *codes("int8")),
+        schema.ResizeNearestNeighborOptionsT(),
+    )
+    [layer] = report(net.save(tmp_path / "model.tflite"))["layers"]
+    assert (layer["varies"], layer["call"] and layer["output_shape"]) == (varies, None if varies else [2, 18, 22, 6])
+
+
 def test_litert_s_coarse_step_is_not_the_block_s_fault(checked):
     shape = (1, 2, 80, 4)
     layer = checked(resize("RESIZE_BILINEAR", "int8", shape, (2, 240), centres=True), "int8", shape, True)

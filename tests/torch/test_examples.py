@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from alignpool import cli
+from tests.compiler.firmware import Bench, Firmware
 
 pytestmark = [pytest.mark.torch, pytest.mark.usefixtures("examples")]
 
@@ -41,6 +42,15 @@ def exported(report_onnx, tmp_path_factory, request):
     folder = tmp_path_factory.mktemp(request.param)
     report_onnx.export(request.param, folder)
     return folder
+
+
+def compiled_and_run(model, *options):
+    """How many layers are compiled. Each must give the Python API's bytes on the RTL."""
+    firmware = Firmware(model, model.with_suffix(""), *options)
+    with Bench(firmware, memory_bytes=1 << 24) as bench:
+        for layer in firmware.layers:
+            bench.compare(layer)
+    return len(firmware.layers)
 
 
 def layers(capsys, *arguments):
@@ -80,6 +90,8 @@ def test_mask_rcnn_in_onnx(report_onnx, exported, capsys, form, dtype):
         assert [layer["varies"] for layer in found] == [False] * 8 + [True]
     assert all(layer["error"] <= layer["bound"] for layer in checked)
     assert [layer["call"] for layer in checked[:8]] == [layer["call"] for layer in assumed[:8]]
+    if form == "qdq":
+        assert compiled_and_run(model, "--shape", "3x512x512") == 8
 
 
 @pytest.mark.parametrize(
@@ -96,6 +108,7 @@ def test_the_default_exporter_s_networks(report_onnx, exported, operations, caps
     found = layers(capsys, model, "--input", exported / "image.npy", "--device", "golden")
     assert Counter(layer["call"]["op"] for layer in found) == operations
     assert all(layer["error"] <= layer["bound"] <= 1 and layer["dtype"] == dtype for layer in found)
+    assert compiled_and_run(model) == len(found)
 
 
 def test_report_onnx(report_onnx, capsys):

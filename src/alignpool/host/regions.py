@@ -26,6 +26,14 @@ CACHED_CHAIN_CYCLES = 1 << 28  # well short of where the counters wrap
 MARGIN = 2  # cells beyond a box's corners that rounding, the least size or interpolation can reach
 
 
+def box_job(level: Level, source: Tensor, target: Tensor, boxes_address: int) -> Job:
+    """A level's job with its tensors and its list of boxes, but with no count of them and no tiling."""
+    images, _, _, channels = level.pixels.shape
+    stride = BOX_BYTES if images > 1 else BOX_BYTES - 4
+    boxes = replace(level.job.boxes, address=boxes_address, indexed=images > 1, images=images, stride=stride)
+    return replace(level.job, channels=channels, source=source, target=target, boxes=boxes)
+
+
 @dataclass(frozen=True)
 class Head:
     """`boxes` on `levels`. A box's result goes to its place in `target`, a view of the caller's array."""
@@ -144,10 +152,7 @@ class Head:
         tensor = self.session.reserve(level.pixels.shape)
         self.session.upload(tensor.address, level.pixels, stored(level.pixels.shape, self.session.config))
         source = planner.part_of(tensor, range(-level.top, 0), range(-level.left, 0), self.session.config)
-        indexed = self.images > 1
-        boxes = replace(level.job.boxes, address=boxes_address, indexed=indexed, images=self.images)
-        boxes = replace(boxes, stride=BOX_BYTES if indexed else BOX_BYTES - 4)
-        return replace(level.job, channels=self.target.shape[3], source=source, target=target, boxes=boxes)
+        return box_job(level, source, target, boxes_address)
 
     def _box_bytes(self, boxes: BoxList) -> Bytes:
         words: NDArray[np.int64] = boxes.words.reshape(-1, 4)

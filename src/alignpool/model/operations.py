@@ -16,7 +16,7 @@ Argument = str | float | Sequence[float] | None
 
 
 def joined(sizes: Sequence[float]) -> str:
-    return "×".join(f"{size:g}" for size in sizes)
+    return "×".join(f"{size:g}" if isinstance(size, float) else str(size) for size in sizes)
 
 
 def _kind(average: bool) -> str:

@@ -147,6 +147,14 @@ class TfliteModel:
         # The last axis holds the channels, and a mean over those is a normalisation's.
         return is_spatial(axes, rank, "NHWC") and axes not in [(-1,), (rank - 1,)]
 
+    def _varies(self, graph: schema.SubGraphT, index: int) -> bool:
+        """Whether a tensor follows from the values of the graph's inputs, and not from their shapes alone."""
+        needed = {index}
+        for node in reversed(graph.operators):
+            if needed.intersection(np.ravel(node.outputs)) and self._operator(node) != "SHAPE":
+                needed.update(np.ravel(node.inputs))
+        return not needed.isdisjoint(np.ravel(graph.inputs))
+
     def _with_pad(self, graph: schema.SubGraphT, layer: Layer, window: Window) -> Window:
         """The pool from before its PAD, if it has one that the block can take over."""
         [x] = layer.maps
@@ -176,6 +184,7 @@ class TfliteModel:
         if operator in ("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"):
             layer.operands = [_tensor(graph, node.inputs[1])]
             layer.operand = self._constant(graph.tensors[node.inputs[1]])
+            layer.varies = layer.operand is None and self._varies(graph, node.inputs[1])
             return _resize(layer, options)
         raise InputError(f"the block has no {operator}")
 
