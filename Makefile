@@ -92,7 +92,7 @@ $(VENV)/.base: pyproject.toml | $(BIN)/pip
 	@touch $@
 
 $(VENV)/.litex: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install -q -e ".[litex]"
+	$(BIN)/pip install -q -e ".[litex,onnx]"
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/pip

@@ -66,8 +66,8 @@ def simulate(args: argparse.Namespace) -> None:
     system = functools.partial(systems.simulated, args.memory, args.lanes, args.pixel_cache)
     # The firmware needs the system's headers, and the DRAM's model needs the firmware, so the system is made twice.
     with software.step("Compiling the BIOS and the firmware", folder):
-        software.run_builder(system([]), folder, build=False)
-        image = software.build_firmware(folder, args.spoil)
+        software.run_builder(soc := system([]), folder, build=False)
+        image = software.build_firmware(folder, soc.alignpool.config, args.spoil)
     with software.step("Compiling the system with Verilator", folder):
         soc = system(get_mem_data(str(image), endianness="little"))
         software.run_builder(soc, folder)

@@ -12,8 +12,9 @@ from pathlib import Path
 from litex.soc.integration.builder import Builder
 from litex.soc.integration.soc_core import SoCCore
 
+from alignpool.spec.config import Config
 from alignpool.support.tools import BuildError
-from soc import jobs
+from soc import jobs, model
 
 FIRMWARE = Path(__file__).with_name("firmware")
 
@@ -52,10 +53,11 @@ def verilog_of(soc: SoCCore) -> dict[str, str]:
     return {path.name: re.sub(r"^//.*", "", path.read_text(), flags=re.MULTILINE) for path in paths}
 
 
-def build_firmware(folder: Path, spoil: str | None = None) -> Path:
+def build_firmware(folder: Path, config: Config, spoil: str | None = None) -> Path:
     """The image that runs from the start of the DRAM. `run_builder` must have filled `folder`."""
     objects = folder / "firmware"
     objects.mkdir(exist_ok=True)
     jobs.write_sources(objects, spoil)
+    model.write_sources(objects, config)
     subprocess.run(["make", "-C", objects, "-f", FIRMWARE / "Makefile", f"BUILD_DIR={folder.resolve()}"], check=True)
     return objects / "firmware.bin"

@@ -16,7 +16,7 @@ def build(args: argparse.Namespace) -> None:
     with software.step("Compiling the BIOS and the firmware", folder):
         soc = systems.ulx3s(args.lanes, args.pixel_cache)
         software.run_builder(soc, folder, build_name="top")
-        firmware = software.build_firmware(folder)
+        firmware = software.build_firmware(folder, soc.alignpool.config)
 
     # LiteX would call the tools by name. The package's own copies need no installing, and their results are cached.
     memories = {path.name: path.read_text() for path in sorted(gateware.glob("*.init"))}

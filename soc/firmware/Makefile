@@ -1,4 +1,4 @@
-# Builds firmware.bin in the current folder, from every C file beside this one and from the block's driver.
+# Builds firmware.bin in the current folder, from every C file beside this one, the compiled model and the driver.
 # BUILD_DIR is LiteX's output directory.
 SOURCE_DIR := $(dir $(lastword $(MAKEFILE_LIST)))
 DRIVER_DIR := $(BUILD_DIR)/alignpool/driver
@@ -7,7 +7,7 @@ include $(BUILD_DIR)/software/include/generated/variables.mak
 include $(SOC_DIRECTORY)/software/common.mak
 
 VPATH = $(SOURCE_DIR):$(DRIVER_DIR):$(CPU_DIRECTORY)
-OBJECTS := crt0.o $(notdir $(patsubst %.c,%.o,$(wildcard $(SOURCE_DIR)*.c)))
+OBJECTS := crt0.o tiny_layers.o tiny_self_test.o $(notdir $(patsubst %.c,%.o,$(wildcard $(SOURCE_DIR)*.c)))
 DRIVER := $(notdir $(patsubst %.c,%.o,$(wildcard $(DRIVER_DIR)/*.c)))
 CFLAGS += -I. -I$(DRIVER_DIR) -ffunction-sections -fdata-sections
 # LiteX compiles for size. The C loops that the block is compared with deserve better.

@@ -20,7 +20,7 @@ static void on_interrupt(void) { TIME(block_last_costs.poll, state = alignpool_p
 
 /* VexRiscv's data cache writes through, so it is only emptied. LiteX flushes the L2 cache by reading other lines into
  * it, and those reads must not hit in the data cache, which therefore goes first. */
-static void flush_caches(void) {
+void flush_caches(void) {
   flush_cpu_dcache();
   flush_l2_cache();
 }

@@ -24,6 +24,9 @@ alignpool_error block_open(void);
 /* Hands the DRAM to the block, starts the chain, waits for its interrupt, and takes the DRAM back. */
 alignpool_error block_run(const alignpool_chain *chain, alignpool_result *result);
 
+/* Writes back and empties the data cache and L2, whole: LiteX has no call for a range. */
+void flush_caches(void);
+
 uint32_t cycles_now(void);
 
 /* Runs `statement`, and stores its cycles. */

@@ -27,5 +27,6 @@ extern const job box_head, pool, resize;
 /* Each prints its figures and says whether all was right. */
 bool check_job(const job *job);
 bool check_stray_write(void);
+bool check_model(void);
 
 #endif

@@ -13,6 +13,7 @@ static bool check_all(void) {
   passed &= check_job(&pool);
   passed &= check_job(&box_head);
   passed &= check_job(&resize);
+  passed &= check_model();
   return passed;
 }
 
