@@ -67,7 +67,9 @@ def test_a_job_reads_and_writes_what_the_model_does_within_the_declared_latencie
         drive_job(ctx, unit.job, case.job, config)
         ctx.set(unit.job_valid, 0)
 
-    simulate_jobs(unit, run, short_cases(config, *features), reset=unit.job_reset, before=load)
+    cases = short_cases(config, *features)
+    again = [case for case in cases if case.job.boxes.cached]  # it must miss on all that it has left in the cache
+    simulate_jobs(unit, run, cases + again, reset=unit.job_reset, before=load)
 
 
 def test_a_job_that_outgrows_a_line_buffer_or_an_accumulator_is_reported():

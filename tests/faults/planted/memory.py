@@ -53,7 +53,9 @@ BUSES = {
     "SLVERR passes for OKAY": Planted("memory/axi", "as_value()[1]", "as_value().all()", "hdl/memory/test_reader.py"),
     "a read error goes unreported": Planted(READER, "self.error.eq(arrives & failed)", "self.error.eq(0)"),
     "a box's beat goes to the aligner": Planted(READER, "self.r.valid & is_pixel &", "self.r.valid &"),
-    "the reader asks for more than it can hold": Planted(READER, " & self._has_space(m)", "", named="the queue fifo"),
+    "the reader asks for more than it can hold": Planted(
+        READER, " & self._has_space(m)", "", named="does not overflow"
+    ),
     "a partial word writes a byte more": Planted(WRITER, "self.partial_bytes > lane", "self.partial_bytes >= lane"),
     "the window is a word too long": Planted(WRITER, "less_than(self.window_last,", "less_than(self.window_last + 1,"),
     "the writer is drained while it holds a run": Planted(WRITER, "planner.empty & all_planned", "planner.empty"),

@@ -93,7 +93,7 @@ def test_each_batch_is_surveyed_and_then_replayed_for_each_tile_in_the_models_or
         assert done.cycles and done.cycles[0] > max(taken.cycles, default=-1)
 
     cases = [
-        ([random_region(rng) for _ in range(count)], *shape) for count, *shape in [(22, 1, 4), (9, 3, 25), (1, 2, 16)]
+        ([random_region(rng) for _ in range(count)], *shape) for count, *shape in [(22, 1, 4), (14, 3, 21), (1, 2, 16)]
     ]
     full_batch = [Region(Grid(centre=5 * index), Grid(centre=index * 11 % 17)) for index in range(BATCH)]
     cases += [([*full_batch, OTHER_LEVEL], 16, 64), ([OTHER_LEVEL] * 2, 1, 1), ([], 1, 1)]

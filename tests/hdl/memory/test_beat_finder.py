@@ -37,6 +37,7 @@ async def write(ctx, unit, config, runs, pace, flush):
 def test_a_write_leaves_its_last_beat_to_a_run_that_starts_in_it(config):
     rng, unit = np.random.default_rng(0), WriteBeatFinder(config)
     runs, _ = aligned_every_way(rng, config)
+    runs += [Run(config.bus_bytes - 1, 1), Run(0, 1)] * 4  # a beat whose last byte is written has gone
 
     async def bench(ctx):
         came, went, empty = await write(ctx, unit, config, runs, at_random(rng, 0.4), after(0))
