@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,7 @@ from alignpool.spec.descriptor import Axis, Job
 from tests.hdl import payloads
 from tests.hdl.bench import drive, drive_job, simulate_jobs
 from tests.hdl.boxes.box_memory import box_memory
-from tests.hdl.cases import NARROW, SHORT_QUEUES, short_cases
+from tests.hdl.cases import NARROW, SHORT_QUEUES, Case, short_cases
 from tests.hdl.streams import Collector, Fifo, Level, Sink, Watch, after, exchange, in_bursts, lags
 
 VALID_FROM = 12
@@ -68,7 +70,8 @@ def test_a_job_reads_and_writes_what_the_model_does_within_the_declared_latencie
         ctx.set(unit.job_valid, 0)
 
     cases = short_cases(config, *features)
-    again = [case for case in cases if case.job.boxes.cached]  # it must miss on all that it has left in the cache
+    # With one tile a job ends with the pixels that it starts with, and must miss on them again.
+    again = [Case.of(replace(job, channels=1), memory, config) for job, memory, *_ in cases if job.boxes.cached] * 2
     simulate_jobs(unit, run, cases + again, reset=unit.job_reset, before=load)
 
 
