@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from litex.soc.integration.builder import Builder
+from litex.soc.integration.soc import SoCError
 from litex.soc.integration.soc_core import SoCCore
 
 from alignpool.spec.config import Config
@@ -31,8 +32,10 @@ def step(title: str, folder: Path) -> Iterator[None]:
             for number in terminal:
                 os.dup2(file.fileno(), number)
             yield
-    except subprocess.CalledProcessError as error:
-        raise BuildError(f"{error.cmd[0]} failed:\n{log.read_text()[-3000:]}(see {log})") from None
+    except (subprocess.CalledProcessError, SoCError) as error:
+        sys.stderr = sys.__stderr__  # a SoCError has logged its reason, and then removed the stream
+        program = "LiteX" if isinstance(error, SoCError) else error.cmd[0]
+        raise BuildError(f"{program} failed:\n{log.read_text()[-3000:]}(see {log})") from None
     finally:
         sys.stdout.flush()
         for number, saved in terminal.items():

@@ -2,6 +2,8 @@
 #ifndef BLOCK_H
 #define BLOCK_H
 
+#include <stddef.h>
+
 #include "alignpool.h"
 
 /* For a buffer that the block writes, or descriptors: in the DRAM, on cache lines of its own, and not cleared. */

@@ -2,8 +2,6 @@
 #ifndef JOB_H
 #define JOB_H
 
-#include <stddef.h>
-
 #include "block.h"
 
 typedef struct {
