@@ -90,8 +90,17 @@ def test_a_small_build_equals_the_model(seed, fixed, golden):
 @pytest.mark.usefixtures("in_empty_folder")
 @pytest.mark.parametrize("seed", range(30))
 def test_any_build_equals_the_model(seed, golden):
-    # Wide builds take minutes to compile, so only every third may be one.
-    check_build(draw_build(seed, **{"lanes": 4} if seed % 3 else {}), seed, golden)
+    # Wide builds take minutes to compile, so most have 4 lanes; every fourth has more, on the narrowest bus.
+    fixed = {"lanes": 4} if seed % 4 else {"lanes": 8 if seed % 12 else 16, "bus_bytes": 4, "byte_addresses": True}
+    if seed % 3 == 0:  # long windows need so much else that chance seldom gives them
+        fixed |= {
+            "long_windows": True,
+            "rescale": True,
+            "uneven_bins": True,
+            "count_bits": 8,
+            "taps": 3 + seed // 3 % 3,
+        }
+    check_build(draw_build(seed, **fixed), seed, golden)
 
 
 @pytest.mark.parametrize(
