@@ -17,7 +17,7 @@ COMMAND = [sys.executable, "-c", "import sys; from alignpool.cli import main; sy
     ("board", "lanes", "kib", "passes"),
     [
         ("icebreaker", 4, 64, 9),
-        ("ulx3s-25f", 4, 64, 20),
+        ("ulx3s-25f", 4, 32, 20),
         pytest.param("ulx3s-12f", 4, 16, 20, marks=pytest.mark.slow),
         pytest.param("ulx3s-45f", 8, 128, 20, marks=pytest.mark.slow),
         pytest.param("ulx3s-85f", 16, 256, 20, marks=pytest.mark.slow),

@@ -1,6 +1,6 @@
 """From a pooling operator's arguments to its windows, down and across."""
 
-import math
+import sys
 from typing import Any
 
 from alignpool.host import arguments
@@ -50,8 +50,8 @@ def sliding(
     count_padding: bool,
 ) -> list[Windows]:
     """The windows of `max_pool` and `avg_pool`, with PyTorch's output shapes."""
-    kernels = arguments.pair(arguments.integer, "kernel", kernel, 1, math.inf)
-    strides = kernels if stride is None else arguments.pair(arguments.integer, "stride", stride, 1, math.inf)
+    kernels = arguments.pair(arguments.integer, "kernel", kernel, 1, sys.maxsize)
+    strides = kernels if stride is None else arguments.pair(arguments.integer, "stride", stride, 1, sys.maxsize)
     dilations = arguments.pair(arguments.integer, "dilation", dilation, 1, MAX_DILATION)
     ceil = arguments.flag("ceil_mode", ceil_mode)
     both = []
