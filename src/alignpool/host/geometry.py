@@ -51,7 +51,7 @@ def sliding(
 ) -> list[Windows]:
     """The windows of `max_pool` and `avg_pool`, with PyTorch's output shapes."""
     kernels = arguments.pair(arguments.integer, "kernel", kernel, 1, sys.maxsize)
-    strides = kernels if stride is None else arguments.pair(arguments.integer, "stride", stride, 1, sys.maxsize)
+    strides = kernels if stride is None else arguments.pair(arguments.integer, "stride", stride, 1, math.inf)
     dilations = arguments.pair(arguments.integer, "dilation", dilation, 1, MAX_DILATION)
     ceil = arguments.flag("ceil_mode", ceil_mode)
     both = []
