@@ -1,5 +1,6 @@
 """From a pooling operator's arguments to its windows, down and across."""
 
+import math
 import sys
 from typing import Any
 
