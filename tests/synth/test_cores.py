@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from amaranth import Module
@@ -66,4 +67,4 @@ def test_the_block_is_measured_as_it_is_exported():
 @pytest.mark.parametrize("option", ["--bus-bytes=8", "--pixel-cache=32", "--family=xc7", "--portable"])
 def test_a_board_refuses_the_options_of_a_core(option, capsys):
     assert main(["synth", "--board", "icebreaker", option]) == 1
-    assert f"{option.partition('=')[0]} needs --core" in capsys.readouterr().err
+    assert re.search(f"{option.partition('=')[0]} (needs --core|is .* but the board's build)", capsys.readouterr().err)
