@@ -87,7 +87,14 @@ def synthesise(sources: Mapping[str, str], family: Family) -> Netlist:
 def place_and_route(netlist: Netlist, options: Sequence[str], *, seed: int, pins: str | None = None) -> Layout:
     """Route the netlist, whether or not it meets its clock. `options` name the part; `pins` are its constraints."""
     router = netlist.family.router
-    arguments = [*options, *router.options, "--json", netlist.file.name, "--seed", str(seed)]
+    arguments = [
+        *options,
+        *router.placer(options, netlist.area.brams),
+        "--json",
+        netlist.file.name,
+        "--seed",
+        str(seed),
+    ]
     arguments += ["--timing-allow-fail", "--report", "report.json"]
     if pins:
         arguments += [f"--{router.pins}", "pins.txt", router.routed_option, ROUTED]
