@@ -27,6 +27,7 @@ WAIVERS = {
     "DECLFILENAME": "the single file holds every module",
     "UNUSEDSIGNAL": "units share one descriptor and one set of payloads, and each reads only the bits it needs",
     "CMPCONST": "a comparison made once per lane, or against a limit of the build, is constant in some copies",
+    "UNSIGNED": "likewise, where the constant is 0",
     "UNOPTFLAT": "some bits of a vector feed other bits of it; Yosys' `check` shows that no bit depends on itself",
 }
 
