@@ -68,10 +68,11 @@ class DownSequencer(wiring.Component):
         columns_are_one_bin = self.job.mode.max_of_samples
         # The word that is next to be issued.
         word = Signal(config.tile_bits)
-        column = Signal(len(step.columns_minus_1))
+        columns_left = Signal(len(step.columns_minus_1), reset_less=True)  # from the second column on, with this one
+        in_later_last_column = Signal(reset_less=True)  # found a column ahead, since `steps.ready` waits for it
         slot = Signal(config.line_bits)
         in_first_column = Signal(init=1)
-        in_last_column = column == step.columns_minus_1
+        in_last_column = Mux(in_first_column, step.columns_minus_1 == 0, in_later_last_column)
         ends_tile = word == step.words_minus_1
         ends_row = ends_tile & in_last_column
         tag = Signal(layouts.tag(config))
@@ -95,7 +96,9 @@ class DownSequencer(wiring.Component):
         with m.If(issue):
             m.d.sync += [word.eq(Mux(ends_tile, 0, word + 1)), slot.eq(Mux(ends_row, 0, slot + 1))]
             with m.If(ends_tile):
-                m.d.sync += [column.eq(Mux(in_last_column, 0, column + 1)), in_first_column.eq(in_last_column)]
+                columns_to_come = Mux(in_first_column, step.columns_minus_1, columns_left - 1)[: len(columns_left)]
+                m.d.sync += [columns_left.eq(columns_to_come), in_first_column.eq(in_last_column)]
+                m.d.sync += in_later_last_column.eq(Mux(in_first_column, step.columns_minus_1 == 1, columns_left == 2))
             # Before the slots come round again, a short row waits for the accumulator's loop through block RAM.
             wraps = ends_tile & (in_last_column | columns_are_one_bin)
             loop_pause = Cat(wraps & (tag.bin_slot < cycles) for cycles in range(BLOCK_RAM_LOOP - 1, 0, -1))
