@@ -30,13 +30,13 @@ def save(rows: Sequence[Row], path: Path) -> None:
             (legend[f"{peer}, one core"],) = speed.plot(rate / 1e6, middle, f"k{marker}", ms=5, fillstyle="none")
 
     traffic.axvline(1, color="black", linewidth=0.8)
-    traffic.set(xlabel="bytes read / frame floor", xscale="log", xlim=(0.8, None))
+    traffic.set(xlabel="bytes read / frame floor", xlim=(0, None))
     traffic.set(yticks=range(len(names)), yticklabels=names, ylim=(len(names) - 0.5, -0.5))
     for memory, speed in zip(memories, speeds, strict=True):
         clocks = dict.fromkeys(f"{row.clock_mhz:.0f}" for row in rows if row.memory == memory)
         speed.set(title=f"{memory}, {' / '.join(clocks)} MHz", xlabel="million outputs a second", xscale="log")
         speed.sharex(speeds[0])
     speeds[0].autoscale(axis="x")
-    figure.legend(legend.values(), legend, loc="outside upper center", ncols=4, frameon=False)
+    figure.legend(legend.values(), legend, loc="outside upper center", ncols=1 + len(memories), frameon=False)
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=90)
