@@ -79,6 +79,11 @@ def length_bits(config: Config) -> int:
     return config.tile_bits + config.lane_bits - config.alignment_bits
 
 
+def pixel_last_word(job: wiring.PureInterface, config: Config) -> Value:
+    """The index of a target pixel's last word."""
+    return (job.channels - 1)[config.lane_bits : config.channel_bits]
+
+
 def run_length_minus_1(job: wiring.PureInterface, config: Config, words_minus_1: Value, is_last_tile: Value) -> Value:
     """Of a tile of the target. The last tile ends with the pixel's last byte."""
     in_last_word = Mux(is_last_tile, job.channels - 1, -1)[: config.lane_bits - config.alignment_bits]

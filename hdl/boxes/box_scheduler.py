@@ -99,7 +99,7 @@ class BoxScheduler(wiring.Component):
         """The words of the tile that is being replayed, and whether it is the last. They settle during the survey."""
         config, job = self._config, self.job
         first_word = Signal(layouts.word_range(config)["first"].shape)
-        pixel_last_word = delay(m, (job.channels - 1)[config.lane_bits : config.channel_bits])
+        pixel_last_word = delay(m, layouts.pixel_last_word(job, config))
         full_last_word = delay(m, first_word + job.tile - 1)
         is_last_tile = delay(m, full_last_word >= pixel_last_word)
         with m.If(moves_on):

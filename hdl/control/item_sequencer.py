@@ -81,7 +81,7 @@ class ItemSequencer(wiring.Component):
         m.d.comb += self._window_grid(region.y, "y") + self._window_grid(region.x, "x")
         m.d.comb += assign(region, source_offset=source_offset, target_offset=target_offset)
         if config.pixel_cache_bytes:
-            pixel_last_word = delay(m, (job.channels - 1)[config.lane_bits : config.channel_bits])
+            pixel_last_word = delay(m, layouts.pixel_last_word(job, config))
             m.d.comb += region.words.last.eq(pixel_last_word)
         m.d.comb += [self.o.valid.eq(self.more), self.begins.eq(fired(self.o)), self.ends.eq(fired(self.o))]
         m.d.comb += self.done.eq(~self.more)

@@ -64,7 +64,7 @@ class SweepSequencer(wiring.Component):
             m.d.comb += is_short.eq(shortens & (job.tile > modes.short_tile(config)))
             with m.If(is_short):
                 m.d.sync += full_tile_minus_1.eq(modes.short_tile(config) - 1)
-        pixel_last_word = delay(m, (job.channels - 1)[config.lane_bits : config.channel_bits])
+        pixel_last_word = delay(m, layouts.pixel_last_word(job, config))
         last_word = region.words.last if config.pixel_cache_bytes else pixel_last_word
         words_left_minus_1 = delay(m, (last_word - first_word)[: len(first_word)])
         is_last_tile = delay(m, ~less_than(full_tile_minus_1, words_left_minus_1))
