@@ -10,8 +10,8 @@ from alignpool.hdl.boxes.box_reader import box_offset
 from alignpool.hdl.boxes.box_sorter import BoxSorter
 from alignpool.hdl.boxes.coordinate_scaling_unit import scaled_box
 from alignpool.hdl.lib.contracts import require_steady
-from alignpool.hdl.lib.multiplier import MULTIPLY_LATENCY, multiply
-from alignpool.hdl.lib.pipeline import assign, delay, fired
+from alignpool.hdl.lib.multiplier import MULTIPLY_LATENCY, multiply, multiply_in_halves
+from alignpool.hdl.lib.pipeline import assign, delay, delay_with_reset, fired
 from alignpool.hdl.lib.queues import Queue
 from alignpool.hdl.lib.ram import LUT_RAM_DEPTH
 from alignpool.hdl.memory.cache_tags import slot_doublings
@@ -111,9 +111,8 @@ class BoxScheduler(wiring.Component):
     def _place(self, m: Module, tickets: Queue) -> None:
         """A ticket waits while its box is read and scaled, which takes far longer than these multiplications."""
         ticket, item_stride = tickets.o.payload, self.job.target.item_stride
-        offset_low = multiply(m, ticket.index, item_stride[: formats.MULTIPLIER_BITS])
-        offset_high = multiply(m, ticket.index, item_stride[formats.MULTIPLIER_BITS :])
-        target_offset = delay(m, (offset_low + offset_high.shift_left(formats.MULTIPLIER_BITS))[: len(item_stride)])
+        product = multiply_in_halves(m, ticket.index, item_stride)
+        target_offset = delay(m, product[: len(item_stride)])
         m.d.comb += assign(self.placement, target_offset=target_offset, words=ticket.words, bad=ticket.bad)
         m.d.comb += tickets.o.ready.eq(self.is_region & self.takes_region)
         require_steady(m, "a box's place is known by the time it is scaled", self.placement, given=self.is_region)
@@ -137,14 +136,16 @@ class BoxScheduler(wiring.Component):
         m.d.comb += assign(sorter.i.payload, key=self._key(m), index=surveyed)
         m.d.sync += surveyed.eq(surveyed + returns)
         m.d.sync += claimed.eq(claimed + fired(self.in_order) - (returns & scaled.payload.skip))
-        m.d.comb += self.done.eq(surveying & self.exhausted & self.reader_idle & (claimed == 0))
+        all_returned = surveying & self.reader_idle
+        batch_surveyed = delay_with_reset(m, all_returned & (batch_full | self.exhausted) & (claimed != 0))
+        m.d.comb += self.done.eq(all_returned & self.exhausted & (claimed == 0))
 
         # The replay. A box is fetched once its offset has been multiplied out.
         box = sorter.o.payload
         offset = multiply(m, box.entry.index, self.job.boxes.stride[2:])
         offered = Signal(MULTIPLY_LATENCY)
         m.d.sync += offered.eq(Mux(sorter.o.valid & ~sorter.o.ready, Cat(1, offered), 0))
-        replayed = ~surveying & fired(self.fetch)
+        replayed = offered[-1] & self.fetch.ready
         words, is_last_tile = self._tile(m, moves_on=replayed & box.last)
         m.d.comb += [sorter.o.ready.eq(replayed), tickets.i.valid.eq(replayed)]
         m.d.comb += assign(tickets.i.payload, index=box.entry.index, words=words, bad=KEY(box.entry.key).bad)
@@ -155,7 +156,7 @@ class BoxScheduler(wiring.Component):
             with m.Case(Phase.SURVEY):
                 m.d.comb += assign(self.fetch, valid=self.in_order.valid & ~batch_full, payload=self.in_order.payload)
                 m.d.comb += self.in_order.ready.eq(self.fetch.ready & ~batch_full)
-                with m.If((batch_full | self.exhausted) & self.reader_idle & (claimed != 0)):
+                with m.If(batch_surveyed):
                     m.d.comb += sorter.sort.eq(1)
                     m.d.sync += phase.eq(Phase.SORT)
             with m.Case(Phase.SORT), m.If(sorter.idle):
@@ -166,6 +167,5 @@ class BoxScheduler(wiring.Component):
             with m.Case(Phase.REPLAY), m.If(replayed & box.last):
                 m.d.sync += phase.eq(Mux(is_last_tile, Phase.FINISH, Phase.REWIND))
             with m.Case(Phase.FINISH), m.If(self.reader_idle):
-                m.d.comb += sorter.empty.eq(1)
                 m.d.sync += [claimed.eq(0), phase.eq(Phase.SURVEY)]
         return m

@@ -32,10 +32,9 @@ class BoxSorter(wiring.Component):
         IDLE ── `sort` ──► SORT ── the last pass ──► IDLE ── `replay` ──► REPLAY ── the last box ──► IDLE
 
     Ports:
-        i: adds a box, while `idle`. There is space for `capacity`.
+        i: adds a box, while `idle`. There is space for `capacity`. The first after a replay starts a new batch.
         sort: a pulse, while `idle` and not empty.
         replay: likewise. Every box then comes out on `o`, in order.
-        empty: a pulse, which drops all boxes.
         o: a box, and whether it is the last.
         idle: neither sorting nor replaying.
     """
@@ -47,7 +46,6 @@ class BoxSorter(wiring.Component):
                 "i": In(stream.Signature(self._entry, always_ready=True)),
                 "sort": In(1),
                 "replay": In(1),
-                "empty": In(1),
                 "o": Out(stream.Signature(data.StructLayout({"entry": self._entry, "last": 1}))),
                 "idle": Out(1),
             }
@@ -90,8 +88,6 @@ class BoxSorter(wiring.Component):
                         state.eq(Mux(self.sort, SortState.SORT, SortState.REPLAY)),
                         passes_left.eq(key_bits - 1),
                     ]
-                with m.If(self.empty):
-                    m.d.sync += bottom.eq(0)
             with m.Case(SortState.SORT):
                 # The key turns by a bit in each pass, so bit 0 always decides, and the last pass restores it.
                 m.d.comb += assign(ram, write_enable=arrived, write_address=Cat(Mux(box.key[0], top, bottom), ~half))
@@ -112,6 +108,6 @@ class BoxSorter(wiring.Component):
                 with m.Elif(fired(self.o)):
                     m.d.sync += [cursor.eq(cursor + 1), reading.eq(1)]
 
-        commands = self.i.valid | self.sort | self.replay | self.empty
+        commands = self.i.valid | self.sort | self.replay
         require(m, "the sorter is told nothing while it is busy", self.idle, given=commands)
         return m

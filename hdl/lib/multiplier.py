@@ -86,3 +86,11 @@ def multiply_wide(m: Module, a: Value, b: Value, *, name: str | None = None) -> 
     high = multiply(m, a, b[excess:], name=name)
     low = delay(m, multiply_in_logic(m, a, b[:excess], name=name), name=name, index="low")
     return Cat(low[:excess], high + low[excess:])
+
+
+def multiply_in_halves(m: Module, a: Value, b: Value, *, name: str | None = None) -> Value:
+    """Like `multiply`, for unsigned operands of which b, a stride, is wide enough to take two DSP blocks."""
+    name = assigned_name(name)
+    low = multiply(m, a, b[:MULTIPLIER_BITS], name=f"{name}_low")
+    high = multiply(m, a, b[MULTIPLIER_BITS:], name=f"{name}_high")
+    return low + high.shift_left(MULTIPLIER_BITS)

@@ -81,14 +81,14 @@ class ReadBeatFinder(wiring.Component):
         previous_last_beat = delay(m, (incoming.address + incoming.length_minus_1)[beat], enable=self.i.valid)
         shares_beat = delay(m, has_previous & (incoming.address[beat] == previous_last_beat))
         beats_minus_1 = delay(m, _beats_minus_1(incoming, config))
+        second_beat = delay(m, incoming.address[beat] + 1)
         request = delay(m, incoming)
         valid = delay_with_reset(m, self.i.valid)
 
         # Cycle 1: leave the shared beat out.
         m.d.comb += self.beats.valid.eq(valid & ~(shares_beat & (beats_minus_1 == 0)))
-        m.d.comb += assign(
-            self.beats.payload, address=request.address[beat] + shares_beat, beats_minus_1=beats_minus_1 - shares_beat
-        )
+        first_new_beat = Mux(shares_beat, second_beat, request.address[beat])
+        m.d.comb += assign(self.beats.payload, address=first_new_beat, beats_minus_1=beats_minus_1 - shares_beat)
         shape = _shape_of(request, config)
         first_chunk_straddles = (beats_minus_1 != 0) & (shape["first_byte"] > config.bus_bytes - config.chunk_bytes)
         m.d.comb += self.runs.valid.eq(valid)

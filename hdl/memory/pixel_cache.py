@@ -2,7 +2,7 @@
 
 from amaranth.build import Platform
 from amaranth.hdl import Cat, Module, Mux, Signal
-from amaranth.lib import data, stream, wiring
+from amaranth.lib import data, enum, stream, wiring
 from amaranth.lib.wiring import In, Out, connect, flipped
 
 from alignpool.hdl import layouts
@@ -16,17 +16,16 @@ ROOM_CYCLES = 1  # from the `room` of the queue and of the reader to the cache's
 FILL_CYCLES = WordFifo.LATENCY  # from taking a missed word until it is written to its line
 
 
+class Outcome(enum.Enum, shape=2):  # type: ignore[call-arg]
+    BYPASS = 0  # the run is not cacheable
+    FILL = 1  # a miss
+    HIT = 2
+    RECENT_HIT = 3  # on the line of one of the last `FILL_CYCLES` runs, which may still be being filled
+
+
 def lookup(config: Config) -> data.StructLayout:
     """What the tags found for one run."""
-    return data.StructLayout(
-        {
-            "line": config.cache_index_bits,
-            "words_minus_1": config.tile_bits,
-            "hit": 1,
-            "cacheable": 1,
-            "just_used": 1,  # by one of the last `FILL_CYCLES` runs, so it may still be being filled
-        }
-    )
+    return data.StructLayout({"line": config.cache_index_bits, "words_minus_1": config.tile_bits, "outcome": Outcome})
 
 
 class PixelCache(wiring.Component):
@@ -82,15 +81,14 @@ class PixelCache(wiring.Component):
         for age in range(FILL_CYCLES):
             recent_line = delay_with_reset(m, recent_lines[-1], enable=tags.o.valid & cacheable, index=age)
             recent_lines.append(recent_line)
+        is_recent = Cat(line == found.line for line in recent_lines[1:]).any()
+        outcome = lookups.i.payload.outcome
         m.d.comb += lookups.i.valid.eq(tags.o.valid)
-        m.d.comb += assign(
-            lookups.i.payload,
-            line=found.line,
-            words_minus_1=run.length_minus_1[config.lane_bits :],
-            hit=found.hit,
-            cacheable=cacheable,
-            just_used=Cat(line == found.line for line in recent_lines[1:]).any(),
-        )
+        m.d.comb += assign(lookups.i.payload, line=found.line, words_minus_1=run.length_minus_1[config.lane_bits :])
+        with m.If(found.hit):
+            m.d.comb += outcome.eq(Mux(is_recent, Outcome.RECENT_HIT, Outcome.HIT))
+        with m.Else():
+            m.d.comb += outcome.eq(Mux(cacheable, Outcome.FILL, Outcome.BYPASS))
         # The datapath's `take` settles too late to reach the queue's RAM.
         m.submodules.skid = skid = SkidBuffer(lookup(config))
         connect(m, lookups.o, skid.i)
@@ -101,6 +99,7 @@ class PixelCache(wiring.Component):
         config, take = self._config, self.pixels.take
         lookups = self._look_up(m)
         run = lookups.payload
+        hit = (run.outcome == Outcome.HIT) | (run.outcome == Outcome.RECENT_HIT)
 
         # Cycle 0: read the word from its line, or take it from the reader.
         word = Signal(config.tile_bits)
@@ -108,10 +107,10 @@ class PixelCache(wiring.Component):
         with m.If(take):
             m.d.sync += word.eq(Mux(ends_run, 0, word + 1))
         fills = Signal(FILL_CYCLES)  # a bit for each missed word that is on its way to its line
-        m.d.sync += fills.eq(Cat(take & ~run.hit & run.cacheable, fills))
-        is_stored = ~(run.just_used & fills.any())
-        m.d.comb += self.pixels.available.eq(lookups.valid & Mux(run.hit, is_stored, self.fetched.available))
-        m.d.comb += [self.fetched.take.eq(take & ~run.hit), lookups.ready.eq(take & ends_run)]
+        m.d.sync += fills.eq(Cat(take & (run.outcome == Outcome.FILL), fills))
+        is_stored = ~((run.outcome == Outcome.RECENT_HIT) & fills.any())
+        m.d.comb += self.pixels.available.eq(lookups.valid & Mux(hit, is_stored, self.fetched.available))
+        m.d.comb += [self.fetched.take.eq(take & ~hit), lookups.ready.eq(take & ends_run)]
 
         # The words of a slot that are past its first line use the top bits, which its index has given up.
         line_bits = config.cache_line_words.bit_length() - 1
@@ -129,6 +128,6 @@ class PixelCache(wiring.Component):
             write_data=self.fetched.data,
         )
         stored_word = delay(m, lines.read_data)
-        was_hit = delay(m, run.hit, cycles=WordFifo.LATENCY)
+        was_hit = delay(m, hit, cycles=WordFifo.LATENCY)
         m.d.comb += self.pixels.data.eq(Mux(was_hit, stored_word, self.fetched.data))
         return m

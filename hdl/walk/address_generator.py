@@ -7,10 +7,9 @@ from amaranth.lib.wiring import In, Out
 
 from alignpool.hdl import layouts
 from alignpool.hdl.lib.contracts import require_steady
-from alignpool.hdl.lib.multiplier import MULTIPLY_LATENCY, multiply, multiply_wide
+from alignpool.hdl.lib.multiplier import MULTIPLY_LATENCY, multiply_in_halves, multiply_wide
 from alignpool.hdl.lib.pipeline import assign, delay, delay_with_reset, flow
 from alignpool.spec.config import Config
-from alignpool.spec.formats import MULTIPLIER_BITS
 
 
 class AddressGenerator(wiring.Component):
@@ -49,13 +48,11 @@ class AddressGenerator(wiring.Component):
         row_stride = layouts.address(self.job.source.row_stride, config)
         pixel_stride = self.job.source.pixel_stride[config.alignment_bits : config.lane_bits + config.pixel_stride_bits]
 
-        # Cycles 0 and 1. A row stride is wider than a multiplier, so it goes in two parts.
-        split = MULTIPLIER_BITS
-        row_low = multiply(m, pixel.row, row_stride[:split])
-        row_high = multiply(m, pixel.row, row_stride[split:])
+        # Cycles 0 and 1.
+        row_product = multiply_in_halves(m, pixel.row, row_stride)
         column_offset = multiply_wide(m, pixel.column, pixel_stride[:bits])
         # Cycle 2.
-        row_offset = delay(m, (row_low + row_high.shift_left(split))[:bits])
+        row_offset = delay(m, row_product[:bits])
         column_address = delay(m, (self.base + column_offset)[:bits])
         # Cycle 3.
         address = delay(m, (row_offset + column_address)[:bits])

@@ -8,7 +8,7 @@ from alignpool.hdl.lib.pipeline import delay
 from alignpool.hdl.lib.queues import WordFifo
 from alignpool.hdl.memory import cache_tags
 from alignpool.hdl.memory.cache_tags import CacheTags
-from alignpool.hdl.memory.pixel_cache import PixelCache
+from alignpool.hdl.memory.pixel_cache import Outcome, PixelCache
 from alignpool.spec.config import Config
 from tests.formal.proof import Proof, anything
 
@@ -69,12 +69,13 @@ def test_lines(tmp_path, monkeypatch):
     proof.assume(cache.fetched.data.as_value() < 2)  # every bit goes the same way
 
     run, word = proof.design["skid"].o.payload, proof.signals["word"]
+    hit = (run.outcome == Outcome.HIT) | (run.outcome == Outcome.RECENT_HIT)
     proof.always(cache.fetched.available, cache.fetched.take)
-    proof.always(cache.fetched.take == take & ~run.hit)
+    proof.always(cache.fetched.take == take & ~hit)
     proof.always(cache.pixels.data == cache.fetched.data, proof.was(cache.fetched.take, latency))
-    is_chosen = take & run.cacheable & (Cat(run.line, word) == anything(m, 3, constant=True))
-    filled = proof.last(Cat(cache.fetched.data, 1), proof.was(is_chosen & ~run.hit, latency))
-    hits = proof.was(is_chosen & run.hit, latency) & filled[-1]
+    is_chosen = take & (run.outcome != Outcome.BYPASS) & (Cat(run.line, word) == anything(m, 3, constant=True))
+    filled = proof.last(Cat(cache.fetched.data, 1), proof.was(is_chosen & ~hit, latency))
+    hits = proof.was(is_chosen & hit, latency) & filled[-1]
     proof.always(cache.pixels.data.as_value() == filled[:-1], hits)
     proof.cover(hits & delay(m, word, cycles=latency))
     proof.run(tmp_path, depth=13, cover_depth=13, bounded=True)

@@ -21,12 +21,12 @@ FAULTS = {
     "a huge count wraps": Planted(READER, "word[config.item_bits :].any()", "word[config.item_bits]"),
     "the sorter's key does not turn": Planted(SORTER, "box.key.rotate_right(1)", "box.key"),
     "a sorted box is withdrawn": Planted(SORTER, "arrived | (self.o.valid & ~self.o.ready)", "arrived"),
-    "a batch inherits the one before": Planted(SORTER, "m.If(self.empty)", "m.If(0)"),
+    "a pass writes on from the end of the one before": Planted(SORTER, " bottom.eq(0),", ""),
     "another level's box keeps its place in the batch": Planted(SCHEDULER, " - (returns & scaled.payload.skip)", ""),
     "bands ignore the length of a tile": Planted(SCHEDULER, "Mux(applies,", "Mux(0,"),
     "the next batch starts with the last tile": Planted(
         SCHEDULER, "Mux(is_last_tile, 0,", "Mux(is_last_tile, first_word,"
     ),
-    "a long result stride loses its top": Planted(SCHEDULER, " + offset_high.shift_left(formats.MULTIPLIER_BITS)", ""),
+    "a long result stride loses its top": Planted(SCHEDULER, "index, item_stride)", "index, item_stride[:18])"),
     "a survey starts before the replay has ended": Planted(SCHEDULER, "m.If(self.reader_idle)", "m.If(1)"),
 }

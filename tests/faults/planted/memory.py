@@ -36,9 +36,9 @@ CACHING = {
     ),
     "a run that is not cacheable takes a line": Planted(TAGS, "self.i.valid & request.place.cacheable", "self.i.valid"),
     "a tile of three words gets a slot of two": Planted(TAGS, "job.tile > 1 << bits", "job.tile >= 2 << bits"),
-    "a hit does not wait for its line's fill": Planted(CACHE, "~(run.just_used & fills.any())", "1"),
+    "a hit does not wait for its line's fill": Planted(CACHE, "& fills.any())", "& 0)"),
     "a hit forgets the fill of two runs before": Planted(CACHE, "in recent_lines[1:]", "in recent_lines[1:2]"),
-    "a run that is not cacheable fills a line": Planted(CACHE, " & ~run.hit & run.cacheable", " & ~run.hit"),
+    "a run that is not cacheable fills a line": Planted(CACHE, "(run.outcome == Outcome.FILL)", "~hit"),
     "a slot's lines overlap those of another": Planted(CACHE, "word[line_bits:][::-1]", "word[line_bits:]"),
     "lookups do not wait for the tags to be cleared": Planted(CACHE, " & ~(tags.clearing & self.job.mode.cached)", ""),
     "a stage in the path of the cache's room": Planted(

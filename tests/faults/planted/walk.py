@@ -22,7 +22,7 @@ STEPS = {
     "a window that repeats takes a cell off": Planted(STEPPER, " & start_moves", ""),
     "any average may have long bins": Planted(STEPPER, "job.extension.long_bins, count_minus_1", "1, count_minus_1"),
     "a walk ends with spans in its clamp": Planted("walk/axis_walker", " | clamp.busy", ""),
-    "a long row stride loses its top": Planted("walk/address_generator", " + row_high.shift_left(split)", ""),
+    "a long row stride loses its top": Planted("walk/address_generator", "row, row_stride)", "row, row_stride[:18])"),
     "a strip starts at the first one's origin": Planted(
         SWEEPS, "origin.eq(self.end_position)", "origin.eq(region.x.origin)"
     ),

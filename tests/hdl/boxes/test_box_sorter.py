@@ -27,7 +27,6 @@ async def sort_and_replay(ctx, unit, rng, keys, key_bits, order):
         await pulse(ctx, unit.replay)
         expected = [{"entry": boxes[index], "last": index == order[-1]} for index in order]
         await exchange(ctx, Sink(unit.o, expected, at_random(rng, stall)))
-    await pulse(ctx, unit.empty)
 
 
 @pytest.mark.parametrize("key_bits", [3, 6])
@@ -42,12 +41,10 @@ def test_each_batch_comes_out_in_the_models_order_as_often_as_it_is_replayed(key
     simulate(unit, bench)
 
 
-def test_the_order_is_that_of_the_gray_code_and_a_dropped_box_is_not_in_it():
+def test_the_order_is_that_of_the_gray_code():
     rng, unit = np.random.default_rng(0), BoxSorter(3, INDEX_BITS, CAPACITY)
 
     async def bench(ctx):
-        for signal in (unit.i.valid, unit.empty):
-            await pulse(ctx, signal)
         await sort_and_replay(ctx, unit, rng, range(8), 3, [0b000, 0b001, 0b011, 0b010, 0b110, 0b111, 0b101, 0b100])
 
     simulate(unit, bench)

@@ -3,7 +3,7 @@ import itertools
 import pytest
 from amaranth.hdl import Module, Signal, signed, unsigned
 
-from alignpool.hdl.lib.multiplier import MULTIPLY_LATENCY, multiply, multiply_wide
+from alignpool.hdl.lib.multiplier import MULTIPLY_LATENCY, multiply, multiply_in_halves, multiply_wide
 from tests.hdl.bench import expect_pipeline, simulate
 
 
@@ -37,3 +37,8 @@ def test_the_whole_product_comes_after_the_declared_latency(shapes):
 @pytest.mark.parametrize("width", range(17, 26))
 def test_so_does_that_of_an_operand_wider_than_a_dsp_block(width):
     check_products(multiply_wide, [unsigned(12), unsigned(width)])
+
+
+@pytest.mark.parametrize("width", [16, 19, 32])
+def test_so_does_that_of_a_stride_in_two_dsp_blocks(width):
+    check_products(multiply_in_halves, [unsigned(18), unsigned(width)])
