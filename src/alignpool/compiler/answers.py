@@ -52,8 +52,8 @@ def answer(call: Call, plan: Plan, dtype: str, config: Config) -> Answer:
     maps = [made_up(shape, seed).view(dtype) for seed, shape in enumerate(plan.input_shapes)]
     boxes = _boxes(call, plan) if plan.box_bytes else np.empty((0, 5))
     with alignpool.open("golden", config=config) as device:
-        in_memory = replace(call.updated(layout="NHWC"), input_shapes=plan.input_shapes, output_shape=None)
-        result = in_memory.run(device, maps, boxes)
+        in_memory = replace(call.updated(layout="NHWC"), input_shapes=plan.input_shapes)
+        result = in_memory.on(device, maps, boxes)
     words = np.ldexp(boxes, [0, *[plan.box_fraction_bits] * 4]).astype(np.int32)[:, -plan.box_bytes // 4 :]
     sizes = [*(x.size for x in maps), result.size, plan.scratch_bytes, words.nbytes]
     slots = len(plan.jobs) + sum(ceil_div(size, DESCRIPTOR_BYTES) for size in sizes)

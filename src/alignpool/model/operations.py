@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from alignpool import Device, InputError
+from alignpool.host.operators import Operators, Result
 
 Array = NDArray[Any]  # of codes, reals or indices
 Sizes = tuple[int, ...]
@@ -41,10 +42,14 @@ class Call:
         given = {name: value for name, value in arguments.items() if value is not None}
         return replace(self, arguments={**self.arguments, **given})
 
-    def run(self, device: Device, maps: Sequence[Array], boxes: Array | None = None) -> Array:
+    def on(self, operators: Operators[Result], maps: Sequence[Array], boxes: Array | None = None) -> Result:
         shaped = [x.reshape(shape) for x, shape in zip(maps, self.input_shapes, strict=True)]
         operands = [shaped if self.op == "multiscale_roi_align" else shaped[0], *[boxes] * self.takes_boxes]
-        y: Array = getattr(device, self.op)(*operands, **self.arguments)
+        result: Result = getattr(operators, self.op)(*operands, **self.arguments)
+        return result
+
+    def run(self, device: Device, maps: Sequence[Array], boxes: Array | None = None) -> Array:
+        y = self.on(device, maps, boxes)
         return y.reshape(self.output_shape or y.shape)
 
 
