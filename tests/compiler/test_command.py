@@ -6,6 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from examples.report_tflite import Builder
 
 from alignpool import cli
 from alignpool.compiler import names
@@ -89,6 +90,24 @@ def test_the_json_is_the_plan(command, tmp_path):
         name: found["layers"][0]["compiled"][name] for name in ("input_bytes", "output_bytes", "box_bytes", "jobs")
     }
     assert sizes == {"input_bytes": [4 * 64 * 64, 4 * 32 * 32], "output_bytes": 4 * 3 * 3, "box_bytes": 16, "jobs": 2}
+
+
+@pytest.mark.parametrize(("axis", "output"), [(2, [1, 1, 7, 4]), (3, [1, 6, 1, 4])])
+def test_a_mean_over_one_axis_takes_the_map_as_any_layer_does(command, tmp_path, axis, output):
+    net, lite = Graph(), Builder()
+    net.add("ReduceMean", net.input((1, 4, 6, 7)), np.int64([axis]))
+    lite.reduce("MEAN", lite.tensor("x", (1, 6, 7, 4), "float32"), lite.tensor("y", [1], "float32"), [axis - 1])
+    for model in net.save(tmp_path), lite.save(tmp_path / "model.tflite"):
+        [layer] = json.loads(command(model, "--json")[1])["layers"]
+        assert (layer["compiled"]["input_shapes"], layer["compiled"]["output_shape"]) == ([[1, 6, 7, 4]], output)
+        assert layer["call"]["input_shapes"] == [layer["input_shape"]]
+
+
+def test_the_readme_has_each_layer_s_notes(command, tmp_path):
+    net = Graph()
+    net.add("MaxPool", net.add("Pad", net.input(SHAPE), np.int64([0] * 7 + [1])), name="a", kernel_shape=[2, 2])
+    command(net.save(tmp_path))
+    assert re.search("model_layer_a.*reads the padded tensor", (tmp_path / "c/README.md").read_text("utf-8"))
 
 
 def test_a_second_run_replaces_its_own_files_alone(command, tmp_path):

@@ -23,6 +23,17 @@ def gathered(net, x, rows, columns):
     return net.add("Transpose", cells, perm=np.roll(range(indices.ndim + 1), 2))
 
 
+def linear_resize(net, x, size, positions, rounded=unrounded):
+    """Of a 1-D map."""
+    positions, cells = np.maximum(positions, 0).astype(np.float32), net.add("Transpose", x, perm=[2, 0, 1])
+    before = positions.astype(np.int64)
+    left, right = (
+        net.add("Transpose", net.add("GatherND", cells, picks[:, None]), perm=[1, 2, 0])
+        for picks in (before, np.minimum(before + 1, size - 1))
+    )
+    return net.add("Add", left, rounded(net.add("Mul", net.add("Sub", right, left), positions % 1), 40))
+
+
 def adaptive_avg_pool(net, x, size, bins, rounded=unrounded):
     starts, ends = np.arange(bins) * size // bins, -(-(np.arange(bins) + 1) * size // bins)
     lengths = ends - starts

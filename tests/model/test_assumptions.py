@@ -91,6 +91,12 @@ def test_a_fixed_box_count_is_used(report, tmp_path):
     assert column(report(net.save(tmp_path)), "boxes") == [17]
 
 
+def test_no_boxes_are_made_up_for_what_is_no_map(report, tmp_path):
+    net = Graph()
+    net.add("MaxRoiPool", net.input([]), net.input([17, 5], name="rois"), pooled_shape=[2, 2])
+    assert column(report(net.save(tmp_path)), "verdict") == ["unsupported"]
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

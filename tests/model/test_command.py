@@ -12,7 +12,8 @@ from onnx.reference import ReferenceEvaluator
 import alignpool
 from alignpool.model import loading, survey
 from alignpool.model.judge import Judge
-from alignpool.model.operations import Window
+from alignpool.model.operations import Call
+from alignpool.model.pools import Window
 from tests.model import graphs
 from tests.model.graphs import Graph, noise
 
@@ -143,6 +144,36 @@ def test_a_known_fault_of_the_runtime_does_not_excuse_the_block(command, tmp_pat
     net.add("Resize", net.input(SHAPE, "int8"), "", np.float32([1, 1, 2, 2]))
     np.save(tmp_path / "x.npy", noise(SHAPE, "int8"))
     assert "past the 0 of its verdict" in command(net.save(tmp_path), "--input", tmp_path / "x.npy")[2]
+
+
+@pytest.mark.parametrize("operator", ["nearest", "linear", "RoiAlign"])
+def test_a_layer_that_is_misread_is_not_the_runtime_s_fault(command, tmp_path, monkeypatch, operator):
+    net, updated = Graph(), Call.updated
+    if operator == "RoiAlign":
+        net.add(operator, net.input(SHAPE), np.float32([[1, 1, 7.3, 8.1]]), np.int64([0]), output_height=5)
+    else:
+        net.add("Resize", net.input(SHAPE), "", np.float32([1, 1, 1.5, 1.5]), mode=operator)
+    misread = {"aligned": False} if operator == "RoiAlign" else {"coordinates": "align_corners"}
+    monkeypatch.setattr(Call, "updated", lambda self, **given: updated(self, **given | misread))
+    np.save(tmp_path / "x.npy", noise(SHAPE, "float32"))
+    assert "of its verdict" in command(net.save(tmp_path), "--input", tmp_path / "x.npy")[2]
+
+
+def test_a_sample_on_the_map_s_edge_may_fall_either_way(report, tmp_path):
+    net, ends = Graph(), np.arange(-3, 20)
+    boxes = np.float32([[low, low, high, high] for low in ends for high in ends if low < high]) * 3
+    options = {"output_height": 3, "output_width": 5, "sampling_ratio": 1, "spatial_scale": 1 / 3}
+    net.add("RoiAlign", net.input(SHAPE), boxes, np.zeros(len(boxes), np.int64), **options)
+    [layer] = report(net.save(tmp_path), x=noise(SHAPE, "float32"))["layers"]
+    assert layer["error"] <= layer["bound"] < layer["runtime_error"]
+
+
+def test_an_infinity_leaves_a_layer_unchecked_but_not_unsupported(report, tmp_path):
+    net, x = Graph(), noise(SHAPE, "float32")
+    net.add("GlobalMaxPool", net.input(SHAPE))
+    [layer] = report(net.save(tmp_path), x=np.where(x > 0, x, -np.inf))["layers"]
+    assert (layer["verdict"], layer["error"]) == ("float in this model", None)
+    assert "holds an infinity" in layer["notes"][0]
 
 
 def test_a_wrong_result_fails_the_check(command, three_pools, tmp_path, monkeypatch):

@@ -27,7 +27,7 @@ def test_rounded_partial_sums_are_not_the_block_s_fault(report, tmp_path):
     net.quantise(exports.adaptive_avg_pool(net, x, 8, 3, exports.rounding(net)), FINER)
     [layer] = report(net.save(tmp_path), x=noise(shape, "int8"))["layers"]
     assert layer["error"] <= 1 < layer["runtime_error"]
-    assert "rounds its partial sums" in layer["notes"][0]
+    assert "rounds its partial results" in layer["notes"][0]
 
 
 def test_nearest_exact(checked):
@@ -38,11 +38,43 @@ def test_nearest_exact(checked):
     assert (layer["operation"], layer["verdict"], layer["output_shape"]) == ("nearest resize", "exact", [2, 6, 20, 4])
 
 
-def test_another_gather_of_cells_is_listed(report, tmp_path):
+@pytest.mark.parametrize("scales", [(1.7, 1.7), (0.55, 2), (1.1, 1.05)])
+def test_nearest_exact_by_a_scale_that_gives_no_whole_size(checked, scales):
     net = Graph()
-    exports.gathered(net, net.input(SHAPE), np.int64([[3], [1]]), np.int64([0, 7, 2]))
+    rows, columns = (np.int64((np.arange(int(n * s)) + 0.5) / s) for n, s in zip(SHAPE[2:], scales, strict=True))
+    exports.gathered(net, net.input(SHAPE, "int8"), rows[:, None], columns)
+    assert checked(net, SHAPE, "int8")["verdict"] == "exact"
+
+
+@pytest.mark.parametrize(
+    ("positions", "arguments"),
+    [
+        ((np.arange(1500) + 0.5) * 21 / 1500 - 0.5, {"coordinates": "half_pixel", "output_size": [1, 1500]}),
+        (np.linspace(0, 20, 8), {"coordinates": "align_corners", "output_size": [1, 8]}),
+        ((np.arange(35) + 0.5) / 1.7 - 0.5, {"coordinates": "half_pixel", "scale_factor": pytest.approx([1, 1.7])}),
+    ],
+)
+def test_a_linear_resize_of_one_axis(checked, positions, arguments):
+    net, shape = Graph(), (2, 3, 21)
+    net.quantise(exports.linear_resize(net, net.dequantise(net.input(shape, "int8"), INT8), 21, positions), FINER)
+    layer = checked(net, shape, "int8")
+    assert (layer["verdict"], layer["inputs"]) == ("within 1 LSB", ["x"])
+    assert {name: layer["call"]["arguments"][name] for name in arguments} == arguments
+
+
+@pytest.mark.parametrize(
+    ("shape", "gather", "reason"),
+    [
+        (SHAPE, lambda net, x: exports.gathered(net, x, np.int64([[3], [1]]), np.int64([0, 7, 2])), "neither"),
+        ((2, 3, 21), lambda net, x: exports.linear_resize(net, x, 21, np.geomspace(1, 20, 9)), "neither"),
+        ((2, 3, "n"), lambda net, x: exports.linear_resize(net, x, 21, np.linspace(0, 20, 9)), "give --shape"),
+    ],
+)
+def test_another_gather_of_cells_is_listed(report, tmp_path, shape, gather, reason):
+    net = Graph()
+    gather(net, net.input(shape))
     [layer] = report(net.save(tmp_path))["layers"]
-    assert (layer["verdict"], layer["bytes_written"]) == ("unsupported", 4 * 2 * 6 * 2 * 3)
+    assert reason in layer["reason"]
 
 
 def computed_pads(net):
@@ -79,6 +111,21 @@ def test_computed_pads_after_a_relu(checked):
     assert checked(net, SHAPE, "float32")["call"]["arguments"]["padding"] == [1, 0, 1, 1]
 
 
+def test_pads_that_an_early_opset_computes(checked):
+    net = Graph()
+    pads = net.add("Concat", np.int64([0] * 7), net.add("Unsqueeze", np.int64(1), axes=[0]), axis=0)
+    net.add("AveragePool", net.add("Pad", net.input(SHAPE), pads), kernel_shape=[3, 3])
+    assert checked(net, SHAPE, "float32", opset=11)["call"]["arguments"]["padding"] == [0, 0, 0, 1]
+
+
+def test_the_shape_of_a_computed_constant(checked):
+    net = Graph()
+    steps = net.add("Range", np.int64(0), net.add("Abs", np.int64(-2)), np.int64(1))
+    pads = net.add("Concat", np.int64([0] * 7), net.add("Shape", steps), axis=0)
+    net.add("AveragePool", net.add("Pad", net.input(SHAPE), pads), kernel_shape=[3, 3])
+    assert checked(net, SHAPE, "float32")["call"]["arguments"]["padding"] == [0, 0, 0, 2]
+
+
 def test_a_pad_of_codes(checked):
     net = Graph()
     x = net.add("Pad", net.input(SHAPE, "int8"), np.int64([0, 0, 1, 0, 0, 0, 1, 1]), np.int8(INT8[2]))
@@ -99,6 +146,15 @@ def test_a_pad_of_minus_infinity_that_a_quantiser_has_seen(report, tmp_path):
     [layer] = report(net.save(tmp_path), x=noise(SHAPE, "int8"))["layers"]
     assert (layer["verdict"], layer["error"], layer["call"]["arguments"]["padding"]) == ("exact", 0, [0, 0, 1, 1])
     assert "its output's scale is infinite" in layer["notes"][0]
+
+
+@pytest.mark.parametrize("scale", [np.inf, 0.2])
+def test_a_padded_tensor_with_a_scale_of_its_own_is_not_the_block_s_fault(report, tmp_path, scale):
+    net, own = Graph(), ("int8", scale, 0)
+    x = net.qdq("Pad", net.input(SHAPE, "int8"), INT8, own, np.int64([0] * 7 + [1]), np.float32(-np.inf))
+    net.qdq("MaxPool", x, own, INT8, kernel_shape=[3, 3])
+    [layer] = report(net.save(tmp_path), x=noise(SHAPE, "int8"))["layers"]
+    assert layer["error"] == 0 < layer["runtime_error"]
 
 
 def pyramid(levels):

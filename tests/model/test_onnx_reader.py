@@ -225,6 +225,8 @@ def test_random_windows(checked, seed):
         (SHAPE, INT8, ("int8", 1e-6, 0), "GlobalMaxPool", [], {}, "the input's scale / the output's scale is"),
         (SHAPE, ("int8", np.inf, 0), INT8, "GlobalMaxPool", [], {}, "its input's scale is inf"),
         (SHAPE, INT8, INT8, "RoiAlign", [BOXES, IMAGES], {"output_height": "two"}, "the output's size is b'two'"),
+        (SHAPE, INT8, INT8, "RoiAlign", [BOXES, IMAGES], {"sampling_ratio": [1, 2, 3]}, "sampling_ratio is"),
+        (SHAPE, INT8, INT8, "MaxPool", [], {"kernel_shape": [2, 2], "auto_pad": "SAME"}, "its padding is SAME"),
         (SHAPE, INT8, INT8, "ReduceSum", [np.int64([2, 3])], {}, "no ReduceSum"),
         ((9999, 9999, 99, 99), INT8, INT8, "GlobalAveragePool", [], {}, "too large to simulate"),
     ],

@@ -66,6 +66,21 @@ def test_early_opsets(checked, operator, opset, scale, mode):
     assert checked(net, SHAPE, "float32", opset=opset)["call"]["arguments"]["coordinates"] == "asymmetric"
 
 
+@pytest.mark.parametrize("mode", ["nearest", "linear"])
+def test_scales_that_change_no_size_copy(checked, mode):
+    net = Graph()
+    net.qdq("Resize", net.input(SHAPE, "int8"), INT8, INT8, *scaled(1, 1, 1.15, 1.1), mode=mode)
+    assert checked(net, SHAPE, "int8")["error"] == 0
+
+
+def test_an_early_nearest_resize_rounds_each_axis_its_own_way(checked, report, tmp_path):
+    nets = Graph(), Graph()
+    for net, scale in zip(nets, (0.5, 0.75), strict=True):
+        net.add("Resize", net.input(SHAPE, "int8"), np.float32([1, 1, 1.5, scale]))
+    assert checked(nets[0], SHAPE, "int8", opset=10)["verdict"] == "exact"
+    assert "up along one axis" in report(nets[1].save(tmp_path, opset=10))["layers"][0]["reason"]
+
+
 def test_sizes_that_follow_from_the_input_s_shape(report, tmp_path):
     net = Graph()
     x = net.input([1, 4, "height", "width"], "int8")
@@ -81,6 +96,15 @@ def test_sizes_that_follow_from_the_input_s_values(report, tmp_path):
     [run] = report(tmp_path / "model.onnx", x=noise(SHAPE, "int8"), size=np.int64([2, 5, 12, 4]))["layers"]
     assert (unrun["verdict"], unrun["varies"], unrun["call"]) == ("exact", True, None)
     assert (run["error"], run["output_shape"]) == (0, [2, 5, 12, 4])
+    assert all("`alignpool compile` leaves it out" in layer["notes"][-1] for layer in (run, unrun))
+
+
+def test_a_map_that_is_cut_by_the_input_s_values(report, tmp_path):
+    net = Graph()
+    crop = net.add("Slice", net.input(SHAPE), np.int64([0, 0]), net.input([2], "int64", "ends"), np.int64([2, 3]))
+    net.add("Resize", net.add("Relu", crop), *sized(2, 5, 7, 7))
+    [layer] = report(net.save(tmp_path), x=noise(SHAPE, "float32"), ends=np.int64([3, 4]))["layers"]
+    assert (layer["varies"], layer["input_shape"]) == (True, [2, 5, 3, 4])
 
 
 def test_a_cell_that_onnxruntime_s_floats_miss_is_not_the_block_s_fault(report, tmp_path):
@@ -103,6 +127,7 @@ def test_a_cell_that_onnxruntime_s_floats_miss_is_not_the_block_s_fault(report, 
         (sized(2, 5, 3, 3), {"mode": "linear", "antialias": 1}, "antialiasing"),
         (sized(2, 5, 9, 9), {"coordinate_transformation_mode": "tf_crop_and_resize"}, "tf_crop_and_resize"),
         (sized(2, 5, 1, 9), {"coordinate_transformation_mode": "pytorch_half_pixel"}, "the first cell on one axis"),
+        (scaled(1, 1, 1.1, 0.2), {"coordinate_transformation_mode": "pytorch_half_pixel"}, "the first cell on one"),
         (sized(2, 10, 9, 9), {}, "it resizes axes [1, 2, 3] of 4"),
         (scaled(1, 1, 0.01, 1), {}, "by 1×1×0.01×1"),
     ],

@@ -2,12 +2,15 @@
 
 import importlib
 import json
+import re
 from collections import Counter
 
+import onnx
 import pytest
 import torch
 
 from alignpool import cli
+from alignpool.model.onnx_files.graph import all_graphs
 from tests.compiler.firmware import Bench, Firmware
 
 pytestmark = [pytest.mark.torch, pytest.mark.usefixtures("examples")]
@@ -90,8 +93,12 @@ def test_mask_rcnn_in_onnx(report_onnx, exported, capsys, form, dtype):
         assert [layer["varies"] for layer in found] == [False] * 8 + [True]
     assert all(layer["error"] <= layer["bound"] for layer in checked)
     assert [layer["call"] for layer in checked[:8]] == [layer["call"] for layer in assumed[:8]]
-    if form == "qdq":
-        assert compiled_and_run(model, "--shape", "3x512x512") == 8
+    nodes = [node.op_type for graph in all_graphs(onnx.load(model).graph) for node in graph.node]
+    spatial = Counter(name for name in nodes if re.search("Pool|Resize|Upsample|Roi", name))
+    assert spatial == {"MaxPool": 2, "Resize": 5, "RoiAlign": 2 * 4}
+    assert compiled_and_run(model, "--shape", "3x512x512") == 8
+    readme = (model.with_suffix("") / "README.md").read_text("utf-8")
+    assert re.search(f"{checked[8]['name']}.*bilinear resize.*plan it at run time", readme)
 
 
 @pytest.mark.parametrize(

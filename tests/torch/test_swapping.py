@@ -155,6 +155,7 @@ def swapped(function, x):
         (lambda x: torch.mean(x, dim=[-1, -2], keepdim=True), "mean"),
         (lambda x: x.flatten(2).mean(axis=-1), "mean"),
         (lambda x: x.amax(dim=(2, 3)), "amax"),
+        (lambda x: torch.max(x.flatten(2), 2).values, "max"),
         (lambda x: functional.interpolate(x, scale_factor=2), "interpolate"),
         (nn.Upsample((7, 50), mode="bilinear"), "function"),
         (nn.UpsamplingBilinear2d(scale_factor=2), "function"),
@@ -184,6 +185,7 @@ def test_each_way_to_call_a_layer(x, function, layer):
         (lambda x: functional.max_pool3d(x, 2), "max_pool3d", "no max_pool3d"),
         (nn.PixelShuffle(2), "function.pixel_shuffle", "no pixel_shuffle"),
         (lambda x: x - x.mean(-1, keepdim=True), "mean", "normalisation"),
+        (lambda x: x.sum((2, 3)), "sum", "no sum"),
         (lambda x: x.mean((2, 3), dtype=torch.float64), "mean", "no dtype"),
     ],
 )
@@ -196,8 +198,11 @@ def test_what_is_left_to_pytorch_is_named(x, function, layer, reason):
 
 
 def test_other_means_are_no_layers(x):
-    y, block = swapped(lambda x: x.mean(1) + x.mean() + x[0, 0].mean(0), x)
-    assert torch.equal(y, x.mean(1) + x.mean() + x[0, 0].mean(0))
+    def others(x):
+        return x.mean(1) + x.mean() + x[0, 0].mean(0) + x.max(x * 2).max(1)[0] + x.max() + x.sum(-1).sum()
+
+    y, block = swapped(others, x)
+    assert torch.equal(y, others(x))
     assert (block.layers, block.left) == ({}, {})
 
 

@@ -41,9 +41,8 @@ def made_up(shape: Shape, seed: int) -> Array:
 def _boxes(call: Call, plan: Plan) -> Array:
     """K × 5, with corners that a box's words hold exactly."""
     images, rows, columns, _ = plan.input_shapes[0]
-    scale = np.max(np.array(call.arguments.get("spatial_scales", call.arguments.get("spatial_scale"))))
     # No bin may take more samples than the block allows, however large the map.
-    sides = np.minimum([columns, rows], np.multiply(plan.output_shape[2:0:-1], 32)) / scale
+    sides = np.minimum([columns, rows], np.multiply(plan.output_shape[2:0:-1], 32)) / max(call.spatial_scales)
     corners = np.ldexp(np.rint(np.ldexp(_BOXES * np.tile(sides, 2), plan.box_fraction_bits)), -plan.box_fraction_bits)
     return np.column_stack([np.arange(len(corners)) % images, corners])
 

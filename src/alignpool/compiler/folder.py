@@ -89,13 +89,14 @@ alignpool_run(&device, &chain, &result); /* or alignpool_start and alignpool_pol
         ["layer", "in the model", "operation", "verdict", "input", "output", "scratch bytes"], map(_row, program.layers)
     )
     if program.left_out:
-        yield "\n## Left out\n"
-        yield table(
-            ["in the model", "reason"], ([markdown(each.name), markdown(why)] for each, why in program.left_out)
-        )
-    if program.report.assumptions:
-        yield "\n## Assumed\n"
-        yield from (f"- {markdown(note)}" for note in program.report.assumptions)
+        yield "\n## Left out\n\nThese layers of the model have no descriptors here.\n"
+        rows = ([markdown(text) for text in (each.name, each.label, why)] for each, why in program.left_out)
+        yield table(["in the model", "operation", "reason"], rows)
+    notes = [markdown(f"Assumed: {note}") for note in program.report.assumptions]
+    notes += [f"`{layer.identifier}`: {markdown(note)}" for layer in program.layers for note in layer.finding.notes]
+    if notes:
+        yield "\n## Notes of the report\n\nAny boxes named here served only for its cycles.\n"
+        yield from (f"- {note}" for note in notes)
 
 
 def contents(program: Program) -> dict[str, str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from alignpool import Config, InputError
 from alignpool.compiler import answers, names, planning
-from alignpool.model.findings import Finding
+from alignpool.model.findings import VARIES, Finding
 from alignpool.model.layers import spell
 from alignpool.model.report import Report, printable
 from alignpool.model.survey import Survey
@@ -67,7 +67,7 @@ def _outcome(finding: Finding, identifier: str, config: Config) -> Compiled | st
     if finding.reason:
         return finding.reason
     if finding.varies or not finding.call:
-        return "its size changes with the input's values, so it must be planned at run time"
+        return VARIES
     dtype = "uint8" if finding.dtype == "uint8" else "int8"
     try:
         plan = planning.plan(finding.call, dtype, config)

@@ -1,1 +1,1 @@
-"""The RoiAlign and pooling layers of ONNX and TFLite models: whether the block runs them, how exactly and how fast."""
+"""The pools, resizes and RoI layers of ONNX and TFLite models: whether the block runs them, and how well."""

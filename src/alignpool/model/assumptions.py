@@ -7,17 +7,18 @@ from dataclasses import replace
 import numpy as np
 
 from alignpool import InputError
+from alignpool.golden import real
 from alignpool.host import boxes as box_lists
 from alignpool.model import feeds, loading
 from alignpool.model.layers import Layer, Model, Shape, Tensor, known, spell
-from alignpool.model.operations import Array, Regions
+from alignpool.model.operations import Array
+from alignpool.model.regions import Regions
 from alignpool.model.resizes import Resize
 
 DEFAULT_BOXES = 100
 MAX_BOXES = 100_000
 MAX_ELEMENTS = 1 << 30  # of a tensor that is made up
 SMALLEST_BOX = 1 / 32  # of the image's side
-CANONICAL_CELLS = 224 / 16  # a box takes the coarsest level on which it is this many cells a side, as in FPN
 
 # A count of random boxes, or what gives the boxes for the height and width that a map covers, in image pixels.
 BoxSource = int | Callable[[Array], object]
@@ -84,7 +85,7 @@ def fill_shapes(
 ) -> None:
     """Complete the layers' shapes from those given by name, and the rest from a run on blank input."""
     if stray := given.keys() - {None, *shapes, *(layer.name for layer in layers)}:
-        raise InputError(f"--shape names {stray.pop()}, which is neither an input nor a listed layer of the model")
+        raise InputError(f"--shape names {stray.pop()}, which is neither an input nor a listed layer that lacks a run")
     for layer in layers:
         if shape := given.get(layer.name):
             if len(layer.maps) > 1:
@@ -134,8 +135,7 @@ def _random_boxes(count: int, images: int, size: Array) -> Array:
 
 def _share(head: Mapping[float, Layer], boxes: Array) -> None:
     scales = sorted(head, reverse=True)
-    area = (boxes[:, 3:] - boxes[:, 1:3]).prod(1) * (1 + 1e-6)  # torchvision, too, leans upward on a threshold
-    levels = np.searchsorted([(CANONICAL_CELLS / scale) ** 2 for scale in scales[1:]], area, side="right")
+    levels = real.box_levels(boxes, scales)
     for level, scale in enumerate(scales):
         head[scale].operand = boxes[levels == level]
 
@@ -147,7 +147,7 @@ def fill_boxes(layers: Sequence[Layer], given: Sequence[BoxSource]) -> None:
         raise InputError(f"--boxes is given {len(given)} times, but {len(heads)} of the model's heads need boxes")
     for index, head in enumerate(heads):
         scale, finest = max(head.items(), key=lambda item: item[0])
-        if not known(finest.maps[0].shape):
+        if not known(finest.maps[0].shape) or len(finest.maps[0].shape or ()) != 4:
             continue
         shape = np.array(finest.maps[0].shape)
         choice = given[min(index, len(given) - 1)] if given else _box_count(finest) or DEFAULT_BOXES

@@ -1,7 +1,8 @@
 """What a call means in float64. It decides who is wrong where the block and a runtime disagree."""
 
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -9,6 +10,8 @@ import numpy as np
 from alignpool.golden import real
 from alignpool.golden.real import Reals
 from alignpool.model.operations import Call
+
+HAIR = Fraction(1, 1 << 11)  # of a cell: a few times float32's error in a position on the largest map
 
 
 def _pair(call: Call, name: str) -> tuple[int, int]:
@@ -33,8 +36,7 @@ def _positions(call: Call, axis: int, size: int) -> list[Fraction]:
 
 
 def _roi_align(call: Call, maps: Sequence[Reals], boxes: Reals) -> Reals:
-    given, size = call.arguments, _pair(call, "output_size")
-    scales = np.ravel(np.array(given.get("spatial_scales", given.get("spatial_scale")))).tolist()
+    given, size, scales = call.arguments, _pair(call, "output_size"), call.spatial_scales
     canonical = [given[name] for name in ("canonical_size", "canonical_level") if name in given]
     levels = real.box_levels(boxes, scales, *np.array(canonical))
     sampling = _pair(call, "sampling_ratio"), bool(given["aligned"]), str(given.get("mode", "avg"))
@@ -44,11 +46,11 @@ def _roi_align(call: Call, maps: Sequence[Reals], boxes: Reals) -> Reals:
     return y
 
 
-def _on_nhwc(call: Call, maps: Sequence[Reals], boxes: Reals) -> Reals:
+def _on_nhwc(call: Call, maps: Sequence[Reals], boxes: Reals, shifts: Sequence[Fraction]) -> Reals:
     x, given = maps[0], call.arguments
     if call.op == "resize":
         rounding = str(given["nearest_rounding"]) if "nearest_rounding" in given else None
-        down, across = (_positions(call, axis, x.shape[1 + axis]) for axis in (0, 1))
+        down, across = ([at + shifts[axis] for at in _positions(call, axis, x.shape[1 + axis])] for axis in (0, 1))
         return real.resize(x, down, across, rounding)
     if call.op == "roi_pool":
         return real.roi_pool(x, boxes, _pair(call, "output_size"), _pair(call, "spatial_scale"))
@@ -58,8 +60,20 @@ def _on_nhwc(call: Call, maps: Sequence[Reals], boxes: Reals) -> Reals:
     return real.pool(x, rows, columns, "avg" if "avg" in call.op else "max", bool(given.get("count_include_pad")))
 
 
-def meaning(call: Call, maps: Sequence[Reals], boxes: Reals) -> Reals:
-    """The call's real result on real maps, before any activation. Both are in the call's layout."""
+def meaning(call: Call, maps: Sequence[Reals], boxes: Reals, shifts: Sequence[Fraction] = (Fraction(),) * 2) -> Reals:
+    """The call's real result on real maps, before any activation. Both are in the call's layout.
+
+    `shifts` move a resize's positions down and across.
+    """
     order = (0, 2, 3, 1) if call.arguments["layout"] == "NCHW" else (0, 1, 2, 3)
     shaped = [x.reshape(shape).transpose(order) for x, shape in zip(maps, call.input_shapes, strict=True)]
-    return _on_nhwc(call, shaped, boxes).transpose(np.argsort(order))
+    return _on_nhwc(call, shaped, boxes, shifts).transpose(np.argsort(order))
+
+
+def near_meanings(call: Call, maps: Sequence[Reals], boxes: Reals) -> Iterator[Reals]:
+    """The results with each tie broken either way: the positions, or each side of the boxes, move by a hair."""
+    if call.takes_boxes:
+        for sides in itertools.product([-HAIR, HAIR], repeat=4):
+            yield meaning(call, maps, boxes + np.array([0, *sides], float) / max(call.spatial_scales))
+    else:
+        yield from (meaning(call, maps, boxes, shifts) for shifts in itertools.product([-HAIR, HAIR], repeat=2))

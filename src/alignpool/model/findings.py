@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from alignpool.model.layers import Shape
 from alignpool.model.operations import Call
 
+VARIES = "its size changes with the input's values, so firmware must plan it at run time, with the C driver"
+
 
 @dataclass(kw_only=True)
 class Finding:
@@ -31,6 +33,10 @@ class Finding:
     error: float | None = None
     runtime_error: float | None = None
     notes: list[str]
+
+    @property
+    def label(self) -> str:
+        return self.operation or self.operator
 
     @property
     def disagrees(self) -> bool:

@@ -8,7 +8,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from alignpool import InputError
-from alignpool.model.operations import Adaptive, Array, Global, Regions, Window
+from alignpool.model.operations import Array
+from alignpool.model.pools import Adaptive, Global, Window
+from alignpool.model.regions import Regions
 from alignpool.model.resizes import Resize
 
 Shape = tuple[int | None, ...]  # None is a size that the file does not give
@@ -17,8 +19,7 @@ Operation = Window | Adaptive | Global | Regions | Resize
 
 # Operators that get a line in the report, whether or not the block has them.
 SPATIAL = "(?i)pool|roi_?align|reduce_?window|resize|upsampl|interpolat|grid_?sampl|depth_?to_?space|space_?to_?depth"
-LEAST_FLOAT = float(np.finfo(np.float16).min)  # a pad of this or less stands for -inf
-UNFOLDED_PAD = "the pad before it is not the same as padding of its own, so it reads the padded tensor"
+UNFOLDED_PAD = "the pad before it cannot serve as its own padding, so it reads the padded tensor"
 
 
 def known(shape: Shape | None) -> bool:
@@ -82,6 +83,19 @@ class Sample(NamedTuple):
     expected: Array | None = None
 
 
+class Fault(NamedTuple):
+    """Why a runtime's result is known to depart from a layer's definition.
+
+    One that strikes `at_ties` explains only the outputs that change when a position moves by a hair.
+    """
+
+    cause: str
+    at_ties: bool = False
+
+
+WRONG_NEIGHBOUR = Fault("its float32 positions pick a neighbouring cell at some sizes", at_ties=True)
+
+
 @dataclass(kw_only=True)
 class Layer:
     """A layer has an `operation` unless it is `unsupported`. It has one map, unless it pools from a pyramid."""
@@ -103,8 +117,7 @@ class Layer:
     """The model's runtime rounds this average exactly as the block does."""
     varies: bool = False
     """Its size follows from the values that the model is given, and not from their shape alone."""
-    runtime_fault: str | None = None
-    """How the runtime is known to depart from the definition of such a layer."""
+    runtime_fault: Fault | None = None
     samples: list[Sample] | None = None
     """Every execution in a run of the model, if the run could show them."""
     notes: list[str] = field(default_factory=list)

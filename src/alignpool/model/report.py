@@ -63,7 +63,7 @@ class Report:
         return {
             "#": str(number),
             "layer": layer.name,
-            "operation": layer.operation or layer.operator,
+            "operation": layer.label,
             "input": f"{spell(layer.input_shape)} {layer.dtype or ''}",
             "boxes": "" if layer.boxes is None else str(layer.boxes),
             "verdict": layer.verdict,
@@ -79,7 +79,7 @@ class Report:
                 f"Total: {self.cycles:,} cycles at {self.lanes} lanes, {self.milliseconds:.3f} ms at "
                 f"{self.clock_mhz:g} MHz, for {counted} of {len(self.layers)} layers."
             )
-        elif run := sum(layer.call is not None for layer in self.layers):
+        elif run := sum(not layer.reason for layer in self.layers):
             yield f"The block runs {run} of {len(self.layers)} layers."
         if any(layer.error is not None for layer in self.layers):
             yield f"The error is the largest difference from {self.runtime}'s result, in LSB."

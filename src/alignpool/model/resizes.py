@@ -1,7 +1,6 @@
 """A resize as the formats give it, by a size or a scale for each axis of a tensor, and the `Call` that computes it."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,36 +19,46 @@ class Resize:
     coordinates: str
     nearest_rounding: str | None = None
     layout: str = "NCHW"
-    by_size: bool = True
-    amounts: tuple[float, ...] | None = None
-    """The size or the scale of each of `axes`. See `by`."""
+    antialias: bool = False
     axes: Sizes | None = None
     """By default, all."""
-    antialias: bool = False
+    sizes: Sizes | None = None
+    scales: tuple[float, ...] | None = None
+    """Of each of `axes`. Where only one of the two is given, the other follows from it."""
+    by_size: bool = True
+    """Which of the two the layer's operand holds."""
+
+    @property
+    def interpolates(self) -> bool:
+        return self.mode == "bilinear"
 
     def __str__(self) -> str:
         return f"{self.mode} resize"
 
-    def by(self, amounts: Array) -> "Resize":
+    def by(self, operand: Array) -> "Resize":
         """With the model's sizes or scales. A float32 scale stands for its shortest decimal, such as 0.7."""
-        return replace(self, amounts=tuple(float(str(amount)) for amount in np.ravel(amounts).astype(np.float32)))
+        if self.by_size:
+            return replace(self, sizes=tuple(np.ravel(operand).tolist()))
+        return replace(self, scales=tuple(float(str(scale)) for scale in np.ravel(operand).astype(np.float32)))
 
-    def call(self, shape: Sizes) -> Call:
-        axes, amounts = self.axes or range(len(shape)), self.amounts or ()
+    def _along_each_axis(self, shape: Sizes) -> tuple[Sizes, list[float]]:
+        """The result's shape, and the scales."""
+        axes, amounts = self.axes or range(len(shape)), self.sizes or self.scales or ()
         if len(amounts) != len(axes) or not all(-len(shape) <= axis < len(shape) for axis in axes):
             raise InputError(f"its {'sizes' if self.by_size else 'scales'} do not suit an input of {len(shape)} axes")
         sizes, scales = list(shape), [1.0] * len(shape)
-        for axis, amount in zip(axes, amounts, strict=True):
-            cells = amount if self.by_size else np.float32(amount) * np.float32(shape[axis])
+        for place, (axis, amount) in enumerate(zip(axes, amounts, strict=True)):
+            cells = amount if self.sizes else np.float32(amount) * np.float32(shape[axis])
             if not (1 <= cells < math.inf or cells == shape[axis]):
-                raise InputError(f"it resizes {joined(shape)} {'to' if self.by_size else 'by'} {joined(amounts)}")
+                raise InputError(f"it resizes {joined(shape)} {'to' if self.sizes else 'by'} {joined(amounts)}")
             sizes[axis] = math.floor(cells)
-            scales[axis] = amount / max(shape[axis], 1) if self.by_size else amount
-        return self.call_for(shape, tuple(sizes), scales)
+            scales[axis] = self.scales[place] if self.scales else amount / max(shape[axis], 1)
+        is_copy = not self.sizes and tuple(sizes) == shape  # onnxruntime's reading of scales that change no size
+        return tuple(sizes), [1.0] * len(shape) if is_copy else scales
 
-    def _coordinates(self, cells: Sizes, outputs: Sizes, whole: bool) -> str:
+    def _coordinates(self, cells: Sizes, outputs: Sizes, factors: list[float], whole: bool) -> str:
         if self.coordinates == "pytorch_half_pixel":  # a single output lies at 0
-            changed = {m == 1 for n, m in zip(cells, outputs, strict=True) if n > 1 and n != m}
+            changed = {m == 1 for n, m, s in zip(cells, outputs, factors, strict=True) if n > 1 and s != 1}
             if len(changed) > 1:
                 raise InputError("pytorch_half_pixel takes the first cell on one axis, and half pixels on the other")
             return "asymmetric" if True in changed else "half_pixel"
@@ -59,8 +68,8 @@ class Resize:
             return "half_pixel"
         return self.coordinates
 
-    def call_for(self, shape: Sizes, sizes: Sizes, scales: Sequence[float]) -> Call:
-        """The call that takes a tensor from `shape` to `sizes`, with a scale for each axis."""
+    def call(self, shape: Sizes) -> Call:
+        sizes, scales = self._along_each_axis(shape)
         changed = {axis for axis, size in enumerate(shape) if size and (sizes[axis], scales[axis]) != (size, 1)}
         rank, last = len(shape), len(shape) - 1
         if rank == 4 and changed <= {1, 2} and (1 in changed or self.layout == "NHWC"):
@@ -77,7 +86,7 @@ class Resize:
         if self.antialias and min(factors) < 1:
             raise InputError("it shrinks with antialiasing, which the block does not do")
         exact = [math.isclose(n * s, m, rel_tol=PRECISION) for n, m, s in zip(cells, outputs, factors, strict=True)]
-        coordinates = self._coordinates(cells, outputs, all(exact))
+        coordinates = self._coordinates(cells, outputs, factors, all(exact))
         call = Call("resize", {"mode": self.mode, "coordinates": coordinates, "layout": layout}, [maps], sizes)
         if self.mode == "nearest":
             usual = "floor" if coordinates == "asymmetric" else "half_up"

@@ -13,9 +13,10 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from alignpool import InputError
 from alignpool.model.layers import (
-    LEAST_FLOAT,
     SPATIAL,
     UNFOLDED_PAD,
+    WRONG_NEIGHBOUR,
+    Fault,
     Layer,
     Operation,
     Quantization,
@@ -23,7 +24,8 @@ from alignpool.model.layers import (
     Shape,
     Tensor,
 )
-from alignpool.model.operations import Array, Global, Window, is_spatial
+from alignpool.model.operations import Array
+from alignpool.model.pools import Global, Window, pooled_layout
 from alignpool.model.resizes import Resize
 
 
@@ -81,11 +83,10 @@ def _resize(layer: Layer, options: schema.ResizeBilinearOptionsT | None) -> Resi
         raise InputError("it sets both align_corners and half_pixel_centers")
     _keep_codes(layer)
     nearest = "NEAREST" in layer.operator
-    layer.runtime_fault = (
-        "its float32 positions pick a neighbouring cell at some sizes"
-        if nearest
-        else "its built-in kernel steps through the map with only 10 fraction bits"
-    )
+    if nearest:
+        layer.runtime_fault = WRONG_NEIGHBOUR
+    elif layer.maps[0].quantization:
+        layer.runtime_fault = Fault("its built-in kernel steps through the map with only 10 fraction bits")
     coordinates = "align_corners" if corners else "half_pixel" if centres else "asymmetric"
     return Resize(mode="nearest" if nearest else "bilinear", coordinates=coordinates, layout="NHWC", axes=(1, 2))
 
@@ -145,7 +146,7 @@ class TfliteModel:
         if operator in _OTHER_REDUCTIONS and (rank, len(axes)) != (4, 2):
             return False
         # The last axis holds the channels, and a mean over those is a normalisation's.
-        return is_spatial(axes, rank, "NHWC") and axes not in [(-1,), (rank - 1,)]
+        return bool(pooled_layout(axes, rank, "NHWC")) and axes not in [(-1,), (rank - 1,)]
 
     def _varies(self, graph: schema.SubGraphT, index: int) -> bool:
         """Whether a tensor follows from the values of the graph's inputs, and not from their shapes alone."""
@@ -166,9 +167,8 @@ class TfliteModel:
         zero = np.array(codes.zero_point if codes else 0)
         filling = self._constant(graph.tensors[pad.inputs[2]]) if len(pad.inputs) > 2 else zero
         if pads is not None and filling is not None and _quantization(source) == codes:
-            value = (codes.real(filling) if codes else filling).item()
-            harmless = value == 0 if window.average else value <= (codes.span[0] if codes else LEAST_FLOAT)
-            if harmless and (padded := window.after_pad(pads.reshape(-1, 2).tolist())):
+            value, least = (codes.real(filling), codes.span[0]) if codes else (filling, -np.inf)
+            if padded := window.after_pad(pads.reshape(-1, 2).tolist(), value.item(), least):
                 layer.maps = [replace(_tensor(graph, pad.inputs[0]), quantization=codes)]
                 return padded
         layer.notes.append(UNFOLDED_PAD)
@@ -177,8 +177,8 @@ class TfliteModel:
     def _operation(self, graph: schema.SubGraphT, node: schema.OperatorT, layer: Layer) -> Operation:
         operator, options = layer.operator, node.builtinOptions
         if operator in _REDUCTIONS:
-            keep = bool(options and options.keepDims)
-            return Global(average=operator == "MEAN", axes=self._axes(graph, node), rounding=_ROUNDING, keep_axes=keep)
+            axes, keep = self._axes(graph, node), bool(options and options.keepDims)
+            return Global(average=operator == "MEAN", layout="NHWC", rounding=_ROUNDING, axes=axes, keep_axes=keep)
         if operator in ("MAX_POOL_2D", "AVERAGE_POOL_2D"):
             return self._with_pad(graph, layer, _window(layer, options))
         if operator in ("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"):

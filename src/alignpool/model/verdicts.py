@@ -1,6 +1,8 @@
 """How exactly the block runs a layer: what it promises, and what a check against the runtime finds."""
 
 import math
+from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +11,9 @@ from alignpool import InputError
 from alignpool.host import numerics
 from alignpool.model import calls, definitions
 from alignpool.model.layers import Layer, Quantization, Sample
-from alignpool.model.operations import Array, Call, Regions
+from alignpool.model.operations import Array, Call
+from alignpool.model.pools import Adaptive, Global, Window
+from alignpool.model.regions import Regions
 from alignpool.model.resizes import Resize
 
 ROUNDING_ERROR = 0.5  # LSB, of any quantisation
@@ -27,10 +31,8 @@ class Errors(NamedTuple):
 def verdict(layer: Layer) -> tuple[str, float]:
     """The verdict, and the bound on the error that it stands for."""
     operation, sources, target = layer.operation, calls.sources(layer), layer.output.quantization
-    if isinstance(operation, Regions | Resize):
-        samples = rounds = not operation.roi_pool if isinstance(operation, Regions) else operation.mode == "bilinear"
-    else:
-        samples, rounds = False, bool(operation and operation.average)
+    samples = isinstance(operation, Regions | Resize) and operation.interpolates
+    rounds = samples or (isinstance(operation, Window | Adaptive | Global) and operation.average)
     arithmetic = SAMPLING_ERROR if samples else POOLING_ERROR
     if not sources or target is None:
         return "float in this model", ((not sources) + rounds) * ROUNDING_ERROR + arithmetic
@@ -53,16 +55,21 @@ def _steps(values: Array, codes: Quantization) -> Array:
     return np.asarray(np.divide(values, codes.scale or 1, dtype=np.float64) + codes.zero_point)
 
 
-def _by_definition(layer: Layer, call: Call, sample: Sample, target: Quantization) -> Array:
-    """What a faultless runtime would give, in steps of the output."""
-    maps = [
-        tensor.quantization.real(x) if tensor.quantization else x.astype(np.float64)
-        for tensor, x in zip(layer.maps, sample.maps, strict=True)
-    ]
-    exact = definitions.meaning(call, maps, np.asarray(sample.operand, np.float64))
+def _outputs(layer: Layer, reals: Array, target: Quantization) -> Array:
+    """What a faultless runtime would make of a real result, in steps of the output."""
     low, high = numerics.bounds(np.dtype(target.dtype), target.scale, target.zero_point, layer.activation, layer.clip)
-    steps = _steps(exact, target).clip(low, high)
+    steps = _steps(reals, target).clip(low, high)
     return np.rint(steps) if layer.output.quantization else steps
+
+
+def _error_but_for_ties(result: Array, theirs: Array, readings: Iterable[Array], bound: float) -> float | None:
+    """The block's error, if each of its outputs and each of the runtime's is near that of one of these readings."""
+    both, distances = np.stack([result.ravel(), theirs.ravel()]), np.full((2, 1), np.inf)
+    for reading in readings:
+        distances = np.minimum(distances, np.abs(both - reading.ravel()))
+        if distances.max() <= bound:
+            return round(float(distances[0].max()), 3)
+    return None
 
 
 def check(layer: Layer, call: Call, sample: Sample, result: Array, target: Quantization) -> Errors | None:
@@ -71,10 +78,20 @@ def check(layer: Layer, call: Call, sample: Sample, result: Array, target: Quant
         return None
     theirs = sample.expected if layer.output.quantization else _steps(sample.expected, target)
     error, (_, bound) = _distance(result, theirs), verdict(layer)
-    if error > bound and layer.runtime_fault:
-        exact = _by_definition(layer, call, sample, target)
-        if (own := _distance(result, exact)) <= bound:
+    same_size = result.size == theirs.size
+    if error > bound and (fault := layer.runtime_fault):
+        maps = [
+            tensor.quantization.real(x) if tensor.quantization else x.astype(np.float64)
+            for tensor, x in zip(layer.maps, sample.maps, strict=True)
+        ]
+        boxes = np.asarray(sample.operand, np.float64)
+        exact = _outputs(layer, definitions.meaning(call, maps, boxes), target)
+        own: float | None = _distance(result, exact)
+        if fault.at_ties:
+            near = (_outputs(layer, reals, target) for reals in definitions.near_meanings(call, maps, boxes))
+            own = _error_but_for_ties(result, theirs, chain([exact], near), bound) if same_size else None
+        if own is not None and own <= bound:
             return Errors(own, _distance(theirs, exact))
-    if result.size != theirs.size:
+    if not same_size:
         raise InputError(f"its result has shape {result.shape} by its definition, but {theirs.shape} at run time")
     return Errors(error)

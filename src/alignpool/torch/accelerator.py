@@ -2,12 +2,11 @@
 
 import math
 import threading
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self, TypeAlias
 
 import numpy as np
 import torch
@@ -15,9 +14,12 @@ from torch import Tensor
 
 import alignpool
 from alignpool import Device, InputError
+from alignpool.host import boxes as box_lists
+from alignpool.model.operations import Array, Call
 from alignpool.torch import codes
 
 Span = tuple[float, float]
+Boxes: TypeAlias = Tensor | Sequence[Tensor]
 
 FINEST_OUTPUT = 64  # times finer than the input's scale; beyond that the input's own rounding is all that shows
 
@@ -53,6 +55,13 @@ def _quantisation(span: Span) -> tuple[float, int]:
     return alignpool.quantize(np.array(span))[1:]
 
 
+def _box_table(boxes: Boxes) -> Array:
+    """K × 5, from either of torchvision's forms."""
+    if isinstance(boxes, Tensor):
+        return boxes.detach().to("cpu", torch.float64).numpy()
+    return box_lists.table(list(map(_box_table, boxes)), len(boxes))
+
+
 def _refuse_tracing() -> None:
     if torch.jit.is_tracing() or torch.compiler.is_exporting():
         raise InputError("a stand-in cannot be traced or exported; call restore() on the result of swap() first")
@@ -65,10 +74,11 @@ class Accelerator:
     """
 
     may_leave = False
+    """Whether an `optional` call that the block refuses stays in PyTorch, instead of raising."""
 
     def __init__(self, device: Device | None = None) -> None:
         self.device = device or alignpool.open("golden")
-        self.layers: dict[str, Account] = defaultdict(Account)
+        self.layers: dict[str, Account] = {}
         self.left: dict[str, str] = {}
         """The layers that stayed in PyTorch, each with the reason."""
         self._calibrating = False
@@ -123,24 +133,19 @@ class Accelerator:
         return original()
 
     def _on_device(
-        self, account: Account, maps: Sequence[Tensor], call: Callable[..., Any], mean: Callable[[], Tensor] | None
+        self, account: Account, call: Call, maps: Sequence[Tensor], boxes: Boxes, original: Callable[[], Tensor]
     ) -> tuple[Tensor, tuple[float, int]]:
         seen = _widened(None, maps)  # also under calibrated scales, since it refuses a NaN
         low, high = account.input_range or seen
         scale, zero_point = source = target = _quantisation((low, high))
-        if mean and self.device.config.rescale:
+        if call.op.endswith("avg_pool") and self.device.config.rescale:
             # A mean spans less than its input does, so finer codes keep more of it.
-            span = account.output_range or _widened(None, [self.in_float(mean)])
+            span = account.output_range or _widened(None, [self.in_float(original)])
             target = _quantisation(_widened(span, [torch.tensor([low, high]) / FINEST_OUTPUT]))
-        result = call(
-            self.device,
-            *(codes.quantised(tensor, *source) for tensor in maps),
-            input_scale=scale,
-            input_zero_point=zero_point,
-            output_scale=target[0],
-            output_zero_point=target[1],
-            layout="NCHW",
+        call = call.updated(
+            input_scale=scale, input_zero_point=zero_point, output_scale=target[0], output_zero_point=target[1]
         )
+        result = call.run(self.device, [codes.quantised(tensor, *source) for tensor in maps], _box_table(boxes))
         with self._bookkeeping:
             account.calls += 1
             account.cycles += self.device.stats.cycles
@@ -152,30 +157,28 @@ class Accelerator:
         operator: str,
         maps: Sequence[Tensor],
         original: Callable[[], Tensor],
-        call: Callable[..., Any],
+        plan: Callable[[], Call],
+        boxes: Boxes = (),
         *,
-        own_output_scale: bool = False,
         optional: bool = False,
     ) -> Tensor:
-        """The result of `call(device, *codes, **common)` on the maps, where `original()` is the same in float.
-
-        In a swapped model, an `optional` call that the block refuses is left to PyTorch.
-        """
+        """The result of the call that `plan()` gives, where `original()` is the same in float."""
         if (name := self.layer_name(operator)) is None:
             return self.in_float(original)
         _refuse_tracing()
         with self._bookkeeping:
-            account = self.layers[name]
+            account = self.layers.setdefault(name, Account())
         try:
             if not maps[0].is_floating_point():
                 raise InputError(f"input has dtype {maps[0].dtype}; it must be floating point")
+            call = plan()
             if self._calibrating:
                 y = self.in_float(original)
                 with self._bookkeeping:
                     account.input_range = _widened(account.input_range, maps)
                     account.output_range = _widened(account.output_range, [y])
                 return y
-            y, target = self._on_device(account, maps, call, original if own_output_scale else None)
+            y, target = self._on_device(account, call, maps, boxes, original)
         except InputError as error:
             if not (optional and self.may_leave):
                 raise InputError(f"{name}: {error}") from error
@@ -184,7 +187,7 @@ class Accelerator:
         if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in maps):
             real = self.in_float(original)
             y = y + (real - real.detach())  # the block's value, with the original's gradient
-        return codes.Maxima.of(y, *target) if operator.startswith("max_pool") and y.shape == maps[0].shape else y
+        return codes.Maxima.of(y, *target) if call.op == "max_pool" and y.shape == maps[0].shape else y
 
 
 def current() -> Accelerator:

@@ -2,16 +2,17 @@
 
 import itertools
 import math
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from torch import Tensor, nn
 from torchvision import ops
 from torchvision.ops import poolers
 
-from alignpool import Device, InputError
+from alignpool import InputError
+from alignpool.model.operations import Call
 from alignpool.torch import functional, spatial
-from alignpool.torch.accelerator import current
+from alignpool.torch.accelerator import Boxes, current
 
 
 class MaxPool1d(nn.MaxPool1d):
@@ -87,51 +88,45 @@ class UpsamplingBilinear2d(nn.UpsamplingBilinear2d):
 
 
 class RoIAlign(ops.RoIAlign):
-    def forward(self, input: Tensor, rois: functional.Boxes) -> Tensor:
+    def forward(self, input: Tensor, rois: Boxes) -> Tensor:
         return functional.roi_align(
             input, rois, self.output_size, self.spatial_scale, self.sampling_ratio, self.aligned
         )
 
 
 class RoIPool(ops.RoIPool):
-    def forward(self, input: Tensor, rois: functional.Boxes) -> Tensor:
+    def forward(self, input: Tensor, rois: Boxes) -> Tensor:
         return functional.roi_pool(input, rois, self.output_size, self.spatial_scale)
 
 
 class MultiScaleRoIAlign(ops.MultiScaleRoIAlign):
     """All levels share one quantisation, and the block picks each box's level."""
 
-    scales: Any
-    map_levels: Any
+    scales: list[float] | None
+    map_levels: poolers.LevelMapper | None
 
     def _spatial_scales(self, maps: list[Tensor], image_shapes: list[tuple[int, int]]) -> list[float]:
         if self.scales is None or self.map_levels is None:
             self.scales, self.map_levels = poolers._setup_scales(
                 maps, image_shapes, self.canonical_scale, self.canonical_level
             )
-        return self.scales
+        return self.scales or []
 
     def forward(self, x: dict[str, Tensor], boxes: list[Tensor], image_shapes: list[tuple[int, int]]) -> Tensor:
         maps = [value for name, value in x.items() if name in self.featmap_names]
         scales = self._spatial_scales(maps, image_shapes)
+        # torchvision takes the maps as neighbouring levels, from the first one's scale to the last one's.
+        # A map beyond that many gets no box.
+        levels = round(math.log2(scales[0] / scales[-1])) + 1
 
-        def call(device: Device, *codes: Any, **common: Any) -> Any:
-            # torchvision takes the maps as neighbouring levels, from the first one's scale to the last one's.
-            # A map beyond that many gets no box, and a box that finds no map gets zeros.
-            levels = round(math.log2(scales[0] / scales[-1])) + 1
+        def plan() -> Call:
             if levels < 1 or any(fine != 2 * coarse for fine, coarse in itertools.pairwise(scales[:levels])):
                 raise InputError(f"the maps have the scales {scales}; each must be half of the one before")
-            return device.multiscale_roi_align(
-                list(codes[:levels]),
-                functional.box_arrays(boxes, len(codes[0])),
-                self.output_size,
-                scales[:levels],
-                self.sampling_ratio,
-                aligned=False,
-                canonical_size=self.canonical_scale,
-                canonical_level=self.canonical_level,
-                **common,
-            )
+            return replace(
+                functional.regions(self.output_size, *scales[:levels]),
+                sampling_ratio=self.sampling_ratio,
+                canonical=(self.canonical_scale, self.canonical_level),
+            ).call(*(each.shape for each in maps[:levels]))
 
         original = partial(super().forward, x, boxes, image_shapes)
-        return current().run("multiscale_roi_align", maps, original, call)
+        return current().run("multiscale_roi_align", maps[: max(levels, 1)], original, plan, boxes)

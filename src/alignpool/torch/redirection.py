@@ -15,7 +15,8 @@ from alignpool.torch.accelerator import current
 Function = Callable[..., object]
 
 _POOLS = [name for name in dir(functional) if name.endswith(("_pool1d", "_pool2d"))]
-OPERATORS = [*_POOLS, "roi_align", "roi_pool", "multiscale_roi_align", "interpolate", "mean", "amax"]
+_POOLING = ["mean", "amax", "max"]
+OPERATORS = [*_POOLS, "roi_align", "roi_pool", "multiscale_roi_align", "interpolate", *_POOLING]
 _SPATIAL = re.compile("pool|roi_align|upsample|grid_sample|pixel_(un)?shuffle")
 
 
@@ -61,9 +62,7 @@ _FUNCTIONS: dict[object, Function] = {
     torch.adaptive_max_pool1d: _adaptive_max_pool1d,
     nn.functional.interpolate: spatial.interpolate,
 }
-_REDUCTIONS: dict[object, Function] = {
-    getattr(home, stand_in.__name__): stand_in for home in (torch, Tensor) for stand_in in (spatial.mean, spatial.amax)
-}
+_REDUCTIONS = {getattr(home, name): name for home in (torch, Tensor) for name in [*_POOLING, "sum", "amin"]}
 
 
 class Redirection(TorchFunctionMode):
@@ -74,19 +73,25 @@ class Redirection(TorchFunctionMode):
         self.paused = False
         self._leave = leave
 
-    def _reduction(self, stand_in: Function, args: Sequence[object], kwargs: Mapping[str, object]) -> object | None:
+    def _reduction(self, name: str, args: Sequence[object], kwargs: Mapping[str, object]) -> object | None:
         """The stand-in's result if the reduction is a pool."""
         numpy_names = {"axis": "dim", "keepdims": "keepdim"}
         given: dict[str, Any] = dict(zip(("input", "dim", "keepdim"), args, strict=False))
-        given |= {numpy_names.get(name, name): value for name, value in kwargs.items() if value is not None}
-        if not (axes := spatial.axes_of(given["input"], given.get("dim"))):
+        given |= {numpy_names.get(key, key): value for key, value in kwargs.items() if value is not None}
+        x = given["input"]
+        if not (axes := spatial.axes_of(x, given.get("dim"))):
             return None
-        if others := given.keys() - {"input", "dim", "keepdim"}:
-            self._leave(stand_in.__name__, f"the block has no {min(others)}")
-        elif given.get("keepdim") and len(axes) == 1 and axes[0] in (1, -1, given["input"].ndim - 1):
-            self._leave(stand_in.__name__, "it keeps a single axis that may hold channels, as a normalisation does")
+        if name not in _POOLING:
+            if (x.ndim, len(axes)) == (4, 2):  # as in a model's report: along one axis, sums serve all kinds of ends
+                self._leave(name, f"the block has no {name}")
+        elif others := given.keys() - {"input", "dim", "keepdim"}:
+            self._leave(name, f"the block has no {min(others)}")
+        elif given.get("keepdim") and len(axes) == 1 and axes[0] % x.ndim in (1, x.ndim - 1):
+            self._leave(name, "it keeps a single axis that may hold channels, as a normalisation does")
+        elif name == "max":
+            return torch.return_types.max(_with_indices(spatial.reduction(name, **given), partial(torch.max, **given)))
         else:
-            return stand_in(**given)
+            return spatial.reduction(name, **given)
         return None
 
     def __torch_function__(

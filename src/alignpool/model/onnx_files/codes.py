@@ -2,14 +2,15 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from onnx import NodeProto
 
 from alignpool import InputError
-from alignpool.model.layers import Layer, Operation, Quantization, Tensor
-from alignpool.model.onnx_files.graph import Scope, attributes, dtype_of, shape_of
+from alignpool.model.layers import Fault, Layer, Operation, Quantization, Tensor
+from alignpool.model.onnx_files.graph import BINARY_ON_CODES, Scope, attributes, dtype_of, operands_of, shape_of
+from alignpool.model.operations import Array
 
 Path = Sequence[NodeProto]  # a layer's nodes from one that reads a map, with the one that writes the result last
 
@@ -28,6 +29,20 @@ def _scaled(scope: Scope, codes: str, scale: str, zero_point: str = "") -> Quant
         raise InputError("its scale or zero point is not a single constant")
     dtype = dtype_of(scope.type(codes)) if zero_points is None else zero_points.dtype
     return Quantization.checked(str(dtype or "uint8"), scales, zero_points)
+
+
+def real_constant(scope: Scope, node: NodeProto) -> Array | None:
+    """The real values of a node's first operand that is not computed."""
+    for place, name in enumerate(operands_of(node)):
+        if (value := scope.constant(name)) is not None:
+            on_codes = node.op_type in BINARY_ON_CODES
+            return _scaled(scope, *node.input[3 * place : 3 * place + 3]).real(value) if on_codes else value
+    return None
+
+
+def rounds(nodes: Iterable[NodeProto]) -> bool:
+    """Whether any of these nodes gives codes."""
+    return any(node.op_type.startswith(("QuantizeLinear", "QLinear")) for node in nodes)
 
 
 def real_bounds(scope: Scope, node: NodeProto) -> list[float] | None:
@@ -91,14 +106,15 @@ def _find_codes(scope: Scope, layer: Layer, paths: Sequence[Path]) -> None:
     codes, last = layer.maps[0].quantization, paths[-1][-1]
     result = last.output[0]
     if last.op_type.startswith("QLinear"):
-        layer.output = tensor(scope, result, _scaled(scope, result, *last.input[3:5]))
+        scaling = last.input[6:8] if last.op_type in BINARY_ON_CODES else last.input[3:5]
+        layer.output = tensor(scope, result, _scaled(scope, result, *scaling))
     elif codes and (codes.scale is None or "int" in layer.output.dtype):
         layer.output = tensor(scope, result, codes)
     elif codes and (found := _quantised_result(scope, result)):
         layer.output, layer.clip = found
     if codes and layer.output.quantization and layer.output.quantization.scale == math.inf:
         layer.output.quantization, layer.clip = codes, None
-        layer.runtime_fault = "the quantiser gave the result an infinite scale"
+        layer.runtime_fault = Fault("the quantiser gave the result an infinite scale")
         layer.notes.append(
             "its output's scale is infinite, so the block keeps the input's; quantise the model without -inf"
         )
@@ -113,10 +129,10 @@ def layer_of(scope: Scope, name: str, operator: str, paths: Sequence[Path], read
         output=tensor(scope, paths[-1][-1].output[0]),
         route=scope.route,
     )
-    for step in (lambda: _find_codes(scope, layer, paths), read):
-        try:
-            operation = step()
-        except InputError as error:
-            layer.unsupported = str(error)
-    layer.operation = None if layer.unsupported else operation
+    layer.varies = any(scope.size_varies(x.name) for x in layer.maps)
+    try:
+        _find_codes(scope, layer, paths)
+        layer.operation = read()
+    except InputError as error:
+        layer.unsupported = str(error)
     return layer

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,12 @@ from alignpool.model.operations import Array
 
 STANDARD = ("", "ai.onnx")
 CONVERSIONS = ("QuantizeLinear", "DequantizeLinear")
+BINARY_ON_CODES = ("QLinearAdd", "QLinearMul")  # each operand, and then the result, has a scale and a zero point
 
-SMALL_TENSOR = 1024  # elements; a larger tensor is weights, unless it is int64 and so holds indices
+SMALL_TENSOR = 1024  # elements; a larger tensor is weights, unless it may hold a resize's indices or its shares
 MAX_INDICES = 1 << 24
 MAX_FOLDS = 64  # nodes in a row that compute a constant
+_EVALUATED_CONVERSIONS = 19  # the first opset in which ONNX's evaluator has both; the earlier ones mean the same
 
 # What exporters compute constants with. The result of `_FILLERS` has as many elements as their operands' values say.
 _FILLERS = ("ConstantOfShape", "Expand", "Range")
@@ -43,7 +46,7 @@ def operator_of(node: NodeProto) -> str:
 
 def operands_of(node: NodeProto) -> list[str]:
     """A node's inputs without their scales and zero points."""
-    if node.op_type in ("QLinearAdd", "QLinearMul"):
+    if node.op_type in BINARY_ON_CODES:
         return list(node.input[0:4:3])
     return list(node.input[:1] if node.op_type in CONVERSIONS else node.input)
 
@@ -78,7 +81,8 @@ def dtype_of(kind: TypeProto) -> np.dtype[np.generic] | None:
 
 
 def _is_weights(tensor: TensorProto) -> bool:
-    return math.prod(tensor.dims) > (MAX_INDICES if tensor.data_type == TensorProto.INT64 else SMALL_TENSOR)
+    may_index = tensor.data_type == TensorProto.INT64 or len(tensor.dims) == 1
+    return math.prod(tensor.dims) > (MAX_INDICES if may_index else SMALL_TENSOR)
 
 
 def drop_weights(model: ModelProto, folder: Path) -> None:
@@ -110,15 +114,15 @@ class Scope:
             **{tensor.name: tensor for tensor in graph.initializer},
             **{name: node for node in graph.node for name in node.output},
         }
-        self._readers: dict[str, list[NodeProto | None]] = defaultdict(list)
+        self._readers: dict[str, list[NodeProto]] = defaultdict(list)
+        elsewhere = [value.name for value in graph.output]
         for node in graph.node:
             for name in node.input:
                 self._readers[name].append(node)
-            for inner in (inner for body in subgraphs(node) for inner in all_graphs(body)):
-                for name in (name for reader in inner.node for name in reader.input):
-                    self._readers[name].append(None)
-        for value in graph.output:
-            self._readers[value.name].append(None)
+            inner = (each for body in subgraphs(node) for each in all_graphs(body))
+            elsewhere += [name for each in inner for reader in each.node for name in reader.input]
+        for name in elsewhere:
+            self._readers[name].append(NodeProto())
 
     def walk(self) -> Iterator[tuple["Scope", NodeProto]]:
         """Every node, in this graph and below, with its scope."""
@@ -145,7 +149,7 @@ class Scope:
 
     def readers(self, name: str) -> list[NodeProto]:
         """The nodes that read a tensor. An empty one stands for a subgraph, or for the graph's own outputs."""
-        return [reader or NodeProto() for reader in self._readers[name]]
+        return self._readers[name]
 
     def users(self, name: str, through: Collection[str] = CONVERSIONS) -> list[NodeProto]:
         """The nodes that use a tensor's values, seen through nodes of those kinds."""
@@ -177,6 +181,18 @@ class Scope:
                 seen.update(source.input)
         return False
 
+    def size_varies(self, name: str) -> bool:
+        """Whether a map is cut, padded or resized by amounts that vary. Its batch may be a count of boxes anyway."""
+        names = [name]
+        for tensor in names:
+            node, shape = self.producer(tensor), shape_of(self.type(tensor))
+            if shape is not None and known(shape[1:]):
+                break
+            if node.op_type in ("Slice", "Pad", "Resize") and any(map(self.varies, filter(None, node.input[1:]))):
+                return True
+            names += set(node.input[:1]) - set(names)
+        return False
+
     def constant(self, name: str, depth: int = 0) -> Array | None:
         """A tensor's value, if the file gives it or computes it from constants and known shapes."""
         owner = self._owner(name)
@@ -192,7 +208,9 @@ class Scope:
     def _folded(self, node: NodeProto, depth: int) -> Array | None:
         given = attributes(node)
         if node.op_type == "Shape":
-            sizes = (shape_of(self.type(node.input[0])) or (None,))[given.get("start") : given.get("end")]
+            value = self.constant(node.input[0], depth)  # inference may not know the shape of what is folded here
+            shape = shape_of(self.type(node.input[0])) if value is None else value.shape
+            sizes = (shape or (None,))[given.get("start") : given.get("end")]
             return np.array(sizes) if sizes and known(sizes) else None
         if isinstance(held := given.get("value"), TensorProto) and node.op_type == "Constant":
             return None if _is_weights(held) else numpy_helper.to_array(held)
@@ -208,6 +226,10 @@ class Scope:
             return None
         from onnx.reference import ReferenceEvaluator  # slow to import, and most models compute no constant
 
-        with warnings.catch_warnings(action="ignore"):
-            [result] = ReferenceEvaluator(node, opsets={"": self.opset}).run(None, values)
-        return np.asarray(result)
+        opset = max(self.opset, _EVALUATED_CONVERSIONS) if node.op_type in CONVERSIONS else self.opset
+        # Given a bare node, the evaluator would take it for one of the latest opset.
+        graph = helper.make_graph([node], "", [], [helper.make_empty_tensor_value_info(node.output[0])])
+        with warnings.catch_warnings(action="ignore"), suppress(RuntimeError, TypeError):  # it lacks some early forms
+            [result] = ReferenceEvaluator(graph, opsets={"": opset}).run(None, values)
+            return np.asarray(result)
+        return None

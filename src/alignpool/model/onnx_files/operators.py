@@ -6,14 +6,25 @@ import numpy as np
 from onnx import NodeProto
 
 from alignpool import InputError
-from alignpool.model.layers import SPATIAL, Operation
-from alignpool.model.onnx_files.graph import STANDARD, Scope, attributes, layout, operands_of, operator_of, shape_of
+from alignpool.model.layers import SPATIAL, WRONG_NEIGHBOUR, Fault, Layer, Operation
+from alignpool.model.onnx_files.graph import (
+    CONVERSIONS,
+    STANDARD,
+    Scope,
+    attributes,
+    layout,
+    operands_of,
+    operator_of,
+    shape_of,
+)
 from alignpool.model.onnx_files.inference import HALF_PIXEL_OPSET, MMCV_ROI_ALIGN
-from alignpool.model.operations import Global, Regions, Sizes, Window, is_spatial
+from alignpool.model.operations import Sizes
+from alignpool.model.pools import Global, Window, pooled_layout
+from alignpool.model.regions import Regions
 from alignpool.model.resizes import Resize
 
 ROUNDING = "half_even"
-WINDOWS = ("MaxPool", "NhwcMaxPool", "AveragePool", "QLinearAveragePool")
+_WINDOWS = ("MaxPool", "NhwcMaxPool", "AveragePool", "QLinearAveragePool")
 _GLOBALS = ("GlobalMaxPool", "GlobalAveragePool", "QLinearGlobalAveragePool")
 _REDUCTIONS = ("ReduceMean", "ReduceMax")
 _NEAREST = {"round_prefer_floor": "half_down", "round_prefer_ceil": "half_up", "floor": "floor", "ceil": "ceil"}
@@ -21,12 +32,18 @@ _COORDINATES = ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "asy
 _TF_NEAREST = {"floor": "half_up", "half_down": "ceil"}  # tf_half_pixel_for_nn lies half a cell past half_pixel
 _SIZES_OPSET = 11  # before it, a resize has scales alone, and no choice of coordinates
 
+SAMPLE_ON_EDGE = Fault("its float32 positions misplace a sample on the map's edge, or miscount a bin's", at_ties=True)
+
+
+def _integers(node: NodeProto, attribute: str, default: Sizes = ()) -> Sizes:
+    return tuple(map(int, attributes(node).get(attribute, default)))
+
 
 def _text(node: NodeProto, attribute: str, default: str) -> str:
     return bytes(attributes(node).get(attribute, default.encode())).decode(errors="replace")
 
 
-def axes_of(scope: Scope, node: NodeProto) -> Sizes:
+def _axes(scope: Scope, node: NodeProto) -> Sizes:
     given = scope.constant(node.input[1]) if len(node.input) > 1 else attributes(node).get("axes")
     return () if given is None else tuple(map(int, np.ravel(given)))
 
@@ -37,7 +54,7 @@ def _normalises(scope: Scope, node: NodeProto) -> bool:
     squares = operator_of(square) == "Pow" or (operator_of(square) == "Mul" and len(set(operands_of(square))) == 1)
     if squares and scope.origin(square.input[0])[0].op_type == "Sub":
         return True
-    users = scope.users(node.output[0], through=("QuantizeLinear", "DequantizeLinear", "Expand"))
+    users = scope.users(node.output[0], through=(*CONVERSIONS, "Expand"))
     after_epsilon = [scope.users(user.output[0]) if operator_of(user) == "Add" else [user] for user in users]
     return bool(users) and all(any(user.op_type in ("Sub", "Sqrt") for user in each) for each in after_epsilon)
 
@@ -45,26 +62,28 @@ def _normalises(scope: Scope, node: NodeProto) -> bool:
 def is_listed(scope: Scope, node: NodeProto) -> bool:
     if not node.input or not str(node.op_type).startswith("Reduce") or node.domain not in STANDARD:
         return bool(node.input and re.search(SPATIAL, str(node.op_type)))
-    axes, rank = axes_of(scope, node), len(shape_of(scope.type(node.input[0])) or ())
+    axes, rank = _axes(scope, node), len(shape_of(scope.type(node.input[0])) or ())
     if node.op_type not in _REDUCTIONS and (rank, len(axes)) != (4, 2):
         return False
-    return is_spatial(axes, rank, "NCHW") and not _normalises(scope, node)
+    if not rank and len(axes) > 1:  # two axes of a tensor that inference cannot reach are most likely a map's
+        rank = len(axes) + 2
+    return bool(pooled_layout(axes, rank, "NCHW")) and not _normalises(scope, node)
 
 
 def _window(scope: Scope, node: NodeProto) -> Window:
     if len(node.output) > 1 and node.output[1] and scope.readers(node.output[1]):
         raise InputError("the model uses the indices of the maxima, which the block does not give")
     given = attributes(node)
-    kernel = tuple(given["kernel_shape"])
+    kernel = _integers(node, "kernel_shape")
     ones = (1,) * len(kernel)
-    auto_pad = given.get("auto_pad", b"").decode()
+    auto_pad = _text(node, "auto_pad", "")
     ceil_mode, counted = bool(given.get("ceil_mode")), bool(given.get("count_include_pad"))
     return Window(
         average="Average" in node.op_type,
         kernel=kernel,
-        stride=tuple(given.get("strides", ones)),
-        dilation=tuple(given.get("dilations", ones)),
-        padding=tuple(given.get("pads", (0, 0) * len(kernel))) if auto_pad in ("", "NOTSET") else auto_pad,
+        stride=_integers(node, "strides", ones),
+        dilation=_integers(node, "dilations", ones),
+        padding=_integers(node, "pads", (0, 0) * len(kernel)) if auto_pad in ("", "NOTSET") else auto_pad,
         layout=layout(node),
         rounding=ROUNDING,
         ceil_mode=ceil_mode,
@@ -77,7 +96,7 @@ def _regions(node: NodeProto, opset: int) -> Regions:
     given = attributes(node)
     scales = (given.get("spatial_scale", 1.0),)
     if node.op_type == "MaxRoiPool":
-        return Regions(roi_pool=True, output_size=tuple(given["pooled_shape"]), spatial_scales=scales)
+        return Regions(roi_pool=True, output_size=_integers(node, "pooled_shape"), spatial_scales=scales)
     mode = _text(node, "mode", _text(node, "pool_mode", "avg")).lower()
     if node.op_type == MMCV_ROI_ALIGN:
         aligned = bool(given.get("aligned", 1))
@@ -100,6 +119,16 @@ def amounts_of(scope: Scope, node: NodeProto) -> list[str]:
     return list(node.input[1:] if scope.opset < _SIZES_OPSET else filter(None, node.input[2:]))[-1:]
 
 
+def _early_rounding(scope: Scope, node: NodeProto) -> str:
+    """Before opset 11, onnxruntime rounds up along an axis that shrinks, and down along one that grows."""
+    scales = scope.constant(node.input[1]) if len(node.input) > 1 else None
+    if scales is None or not any(0 < scale < 1 and 1 / scale % 1 for scale in scales):  # whole steps need no rounding
+        return "floor"
+    if (scales > 1).any():
+        raise InputError("it rounds positions up along one axis, and down along the other")
+    return "ceil"
+
+
 def _resize(scope: Scope, node: NodeProto) -> Resize:
     given, mode = attributes(node), _text(node, "mode", "nearest")
     if mode not in ("nearest", "linear", "bilinear"):
@@ -109,8 +138,7 @@ def _resize(scope: Scope, node: NodeProto) -> Resize:
     coordinates = _text(node, "coordinate_transformation_mode", "half_pixel")
     rounding = _NEAREST.get(_text(node, "nearest_mode", "round_prefer_floor"))
     if scope.opset < _SIZES_OPSET:
-        scales = scope.constant(node.input[1]) if len(node.input) > 1 else None
-        coordinates, rounding = "asymmetric", "ceil" if scales is not None and np.less(scales, 1).any() else "floor"
+        coordinates, rounding = "asymmetric", _early_rounding(scope, node) if mode == "nearest" else None
     if coordinates == "tf_half_pixel_for_nn" and mode == "nearest" and rounding in _TF_NEAREST:
         coordinates, rounding = "half_pixel", _TF_NEAREST[rounding]
     if coordinates not in _COORDINATES:
@@ -120,7 +148,7 @@ def _resize(scope: Scope, node: NodeProto) -> Resize:
         coordinates=coordinates,
         nearest_rounding=rounding if mode == "nearest" else None,
         by_size=any(node.input[3:]),
-        axes=tuple(given.get("axes", ())) or None,
+        axes=_integers(node, "axes") or None,
         antialias=bool(given.get("antialias")) and mode != "nearest",
     )
     return resize.by(np.array(given["scales"])) if "scales" in given else resize
@@ -130,13 +158,13 @@ def operation_of(scope: Scope, node: NodeProto) -> Operation:
     operator = node.op_type
     if node.domain not in (*STANDARD, "com.microsoft") and operator != MMCV_ROI_ALIGN:
         raise InputError(f"it is a custom operator of the domain {node.domain}")
-    if operator in WINDOWS:
+    if operator in _WINDOWS:
         return _window(scope, node)
     if operator in _GLOBALS:
-        return Global(average="Average" in operator, axes=layout(node), rounding=ROUNDING)
+        return Global(average="Average" in operator, layout=layout(node), rounding=ROUNDING)
     if operator in _REDUCTIONS:
-        keep = bool(attributes(node).get("keepdims", 1))
-        return Global(average="Mean" in operator, axes=axes_of(scope, node), rounding=ROUNDING, keep_axes=keep)
+        axes, keep = _axes(scope, node), bool(attributes(node).get("keepdims", 1))
+        return Global(average="Mean" in operator, layout="NCHW", rounding=ROUNDING, axes=axes, keep_axes=keep)
     if operator in ("RoiAlign", "MaxRoiPool", MMCV_ROI_ALIGN):
         return _regions(node, scope.opset)
     if operator in ("Resize", "Upsample"):
@@ -144,18 +172,20 @@ def operation_of(scope: Scope, node: NodeProto) -> Operation:
     raise InputError(f"the block has no {operator}")
 
 
-def runtime_fault(node: NodeProto, operation: Operation | None) -> str | None:
-    """How onnxruntime is known to depart from this node's definition."""
-    match operation:
+def runtime_fault(layer: Layer) -> Fault | None:
+    """How onnxruntime is known to depart from the definition of this single node."""
+    match operation := layer.operation:
         case Window(padding="SAME_UPPER" | "SAME_LOWER"):
             if max(operation.dilation) > 1 or np.greater(operation.stride, operation.kernel).any():
-                return "its auto_pad departs from ONNX's with a dilation, or with a stride past the kernel"
+                return Fault("its auto_pad departs from ONNX's with a dilation, or with a stride past the kernel")
         case Resize(mode="nearest"):
-            return "its float32 positions pick a neighbouring cell at some sizes"
-        case Resize():
-            return "it truncates a linear resize of integers"
-        case Regions() if node.op_type == MMCV_ROI_ALIGN:
-            return "it lacks MMCV's operator, and ONNX's RoiAlign stands in for that"
+            return WRONG_NEIGHBOUR
+        case Resize() if (codes := layer.maps[0].quantization) and codes.scale is None:
+            return Fault("it truncates a linear resize of integers")
+        case Regions(roi_pool=True):
+            return Fault("its float32 arithmetic misplaces the edge of a bin")
+        case Regions() if layer.operator == MMCV_ROI_ALIGN:
+            return Fault("it lacks MMCV's operator, and ONNX's RoiAlign stands in for that")
         case Regions():
-            return "its float32 positions misplace a sample or a bin that lies on an edge"
+            return SAMPLE_ON_EDGE
     return None

@@ -1,12 +1,14 @@
 """A Pad before a pool, as the pool's own padding. Exporters write TensorFlow's "same" padding that way."""
 
+from dataclasses import replace
+
 import numpy as np
 from onnx import NodeProto
 
-from alignpool.model.layers import LEAST_FLOAT, UNFOLDED_PAD, Layer, Tensor
+from alignpool.model.layers import UNFOLDED_PAD, Fault, Layer, Tensor
 from alignpool.model.onnx_files import codes
 from alignpool.model.onnx_files.graph import Scope, attributes
-from alignpool.model.operations import Window
+from alignpool.model.pools import Window
 
 
 def _pads(scope: Scope, pad: NodeProto) -> tuple[list[list[int]], float] | None:
@@ -26,7 +28,7 @@ def _least(scope: Scope, x: Tensor) -> float:
     if x.quantization:
         return float(x.quantization.span[0])
     bounds = codes.real_bounds(scope, scope.producer(x.name))
-    return max(bounds[0] if bounds else -np.inf, LEAST_FLOAT)
+    return bounds[0] if bounds else -np.inf
 
 
 def with_pad(scope: Scope, pool: NodeProto, layer: Layer, window: Window) -> Layer:
@@ -34,12 +36,14 @@ def with_pad(scope: Scope, pool: NodeProto, layer: Layer, window: Window) -> Lay
     path = [*scope.origin(pool.input[0]), pool]
     if path[0].op_type != "Pad":
         return layer
-    if (found := _pads(scope, path[0])) and (padded := window.after_pad(found[0])):
-        whole = codes.layer_of(scope, layer.name, layer.operator, [path], lambda: padded)
-        [x], value = whole.maps, found[1]
-        if x.quantization and x.name == path[0].input[0]:
+    whole = codes.layer_of(scope, layer.name, layer.operator, [path], lambda: window)
+    if whole.operation and (found := _pads(scope, path[0])):
+        [x], (pads, value) = whole.maps, found
+        if x.quantization and x.name == path[0].input[0]:  # the Pad works on the codes themselves
             value = float(x.quantization.real(value))
-        if whole.operation and (value == 0 if window.average else value <= _least(scope, x)):
-            return whole
+        if padded := window.after_pad(pads, value, _least(scope, x)):
+            if layer.maps[0].quantization not in (x.quantization, None):
+                whole.runtime_fault = Fault("the quantiser gave the padded tensor a scale of its own")
+            return replace(whole, operation=padded)
     layer.notes.append(UNFOLDED_PAD)
     return layer

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from onnx import NodeProto
 
 from alignpool import InputError
-from alignpool.model.layers import Layer
+from alignpool.model.layers import Fault, Layer
 from alignpool.model.onnx_files import codes, operators
 from alignpool.model.onnx_files.graph import CONVERSIONS, Scope, operands_of, operator_of
-from alignpool.model.operations import Regions
+from alignpool.model.regions import Regions
 
 _SCATTERS = ("ScatterElements", "ScatterND", "Scatter")
 _COPIES = (*CONVERSIONS, "Cast", "Identity")
@@ -23,6 +23,7 @@ _INDEXING = (*_COPIES, "Squeeze", "Unsqueeze", "Split", "Slice", "Transpose", "R
 
 # floor(level + log2(side / size) + epsilon), clamped, less the first level, and compared with one map's number.
 _FORMULA = ["Div", "Log", "Div", "Add", "Add", "Floor", "Clip", "Sub", "Equal"]
+_ROUNDED = Fault("the model rounds the boxes or their areas, which can send a box to another level")
 
 
 class _Level(NamedTuple):
@@ -33,6 +34,7 @@ class _Level(NamedTuple):
     canonical: tuple[float, int]
     number: int
     is_reached: bool
+    is_rounded: bool
 
 
 def _merge(scope: Scope, node: NodeProto) -> list[NodeProto]:
@@ -66,13 +68,8 @@ def _formula(scope: Scope, picks: str) -> list[NodeProto]:
 
 def _constant(scope: Scope, node: NodeProto) -> float:
     """The one operand of the formula's node that is not computed."""
-    [(place, value)] = [
-        (place, value) for place, name in enumerate(operands_of(node)) if (value := scope.constant(name)) is not None
-    ]
-    if node.op_type == "QLinearAdd":
-        scale, zero_point = (scope.constant(name) for name in node.input[3 * place + 1 : 3 * place + 3])
-        return (value.item() - (0 if zero_point is None else zero_point.item())) * (scale.item() if scale else 1)
-    return float(value.item())
+    value = codes.real_constant(scope, node)
+    return math.nan if value is None or value.size != 1 else float(value.item())
 
 
 def _level(scope: Scope, scatter: NodeProto) -> _Level | None:
@@ -88,7 +85,9 @@ def _level(scope: Scope, scatter: NodeProto) -> _Level | None:
                 return None
             canonical = _constant(scope, size), round(_constant(scope, level) + _constant(scope, epsilon))
             own = round(_constant(scope, first) + _constant(scope, number))
-            return _Level(node, path[start:], canonical, own, low <= own <= high)
+            readers = [scope.origin(size.input[0])[0], *formula, *path[start:]]
+            is_rounded = any(codes.rounds(scope.origin(reader.input[0], _COPIES)) for reader in readers)
+            return _Level(node, path[start:], canonical, own, low <= own <= high, is_rounded)
     return None
 
 
@@ -121,5 +120,5 @@ def find(scope: Scope, node: NodeProto) -> tuple[Layer, list[NodeProto]] | None:
     layer = codes.layer_of(scope, codes.group_name(merge[-1]), "MultiScaleRoIAlign", paths, lambda: operation)
     table = codes.tensor(scope, levels[0].boxes[0].input[0])
     layer.operands = [codes.source(scope, levels[0].boxes) if "int" in table.dtype else table]
-    layer.runtime_fault = "the model's rounding can send a box to another level, or move a sample off the map"
+    layer.runtime_fault = _ROUNDED if any(level.is_rounded for level in levels) else operators.SAMPLE_ON_EDGE
     return layer, [level.node for level in found]

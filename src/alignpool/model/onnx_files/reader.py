@@ -13,19 +13,21 @@ from alignpool.model.layers import Layer, Sample, Shape, Tensor
 from alignpool.model.onnx_files import codes, gathers, operators, pads, pyramids, runner
 from alignpool.model.onnx_files.graph import Scope, drop_weights, dtype_of, opset_of, shape_of
 from alignpool.model.onnx_files.inference import inferred
-from alignpool.model.operations import Array, Regions, Window
+from alignpool.model.operations import Array
+from alignpool.model.pools import Window
+from alignpool.model.regions import Regions
 from alignpool.model.resizes import Resize
 
 
 def _single(scope: Scope, node: NodeProto) -> Layer:
     name = str(node.name or node.output[0])
     layer = codes.layer_of(scope, name, str(node.op_type), [[node]], lambda: operators.operation_of(scope, node))
-    layer.runtime_fault = layer.runtime_fault or operators.runtime_fault(node, layer.operation)
+    layer.runtime_fault = layer.runtime_fault or operators.runtime_fault(layer)
     if isinstance(layer.operation, Regions):
         layer.operands = [codes.tensor(scope, name) for name in node.input[1:]]
     elif isinstance(layer.operation, Resize):
         layer.operands = [codes.tensor(scope, name) for name in operators.amounts_of(scope, node)]
-        layer.varies = any(scope.varies(each.name) for each in layer.operands)
+        layer.varies |= any(scope.varies(each.name) for each in layer.operands)
     elif isinstance(layer.operation, Window):
         return pads.with_pad(scope, node, layer, layer.operation)
     return layer

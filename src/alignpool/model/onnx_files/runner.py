@@ -17,7 +17,8 @@ from onnx import GraphProto, ModelProto, TensorProto, ValueInfoProto, helper, nu
 from alignpool.model.layers import Layer, Route, Sample
 from alignpool.model.onnx_files.graph import all_graphs, opset_of, subgraphs
 from alignpool.model.onnx_files.inference import MMCV_ROI_ALIGN, mmcv_twin
-from alignpool.model.operations import Array, Regions
+from alignpool.model.operations import Array
+from alignpool.model.regions import Regions
 
 _FATAL_ONLY = 4  # every other message of the runtime comes back as an exception
 
