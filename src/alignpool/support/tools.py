@@ -7,6 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 from alignpool.spec.errors import DeviceError
+from alignpool.support import cache
 
 
 class BuildError(DeviceError):
@@ -34,6 +35,11 @@ class Tool:
 
     def run(self, folder: Path, *arguments: str) -> int:
         """Run in `folder` and leave the log there. Returns the exit status."""
+        # A tool's first run compiles it into a file that later runs map. Two first runs at once crash each other.
+        cache.cached("first-runs", [self, self.version], lambda scratch: self._run(scratch, "--help"))
+        return self._run(folder, *arguments)
+
+    def _run(self, folder: Path, *arguments: str) -> int:
         from tqdm import tqdm  # here, so that a run which finds everything in the cache is spared the import
 
         # The scripts of a virtual environment are not on PATH unless it is activated, so call the package.
