@@ -177,21 +177,8 @@ alignpool_error alignpool_max_pool(alignpool_chain *chain, const alignpool_tenso
 alignpool_error alignpool_avg_pool(alignpool_chain *chain, const alignpool_tensor *input,
                                    const alignpool_tensor *output, const alignpool_pool *pool);
 
-/* A max pool that links less code. It ignores scratch buffers, and may be slower for a kernel of 1 × 1. */
-alignpool_error alignpool_lean_max_pool(alignpool_chain *chain, const alignpool_tensor *input,
-                                        const alignpool_tensor *output, const alignpool_pool *pool);
-
-#ifdef __GNUC__
-/* `alignpool_max_pool` is the lean one wherever that does the same. If the pool is a constant, the compiler decides. */
-alignpool_error alignpool__max_pool(alignpool_chain *chain, const alignpool_tensor *input,
-                                    const alignpool_tensor *output, const alignpool_pool *pool);
-extern __inline__ __attribute__((gnu_inline, always_inline)) alignpool_error alignpool_max_pool(
-    alignpool_chain *chain, const alignpool_tensor *input, const alignpool_tensor *output, const alignpool_pool *pool) {
-  if (pool->scratch_bytes || (pool->kernel.y | pool->kernel.x) == 1)
-    return alignpool__max_pool(chain, input, output, pool);
-  return alignpool_lean_max_pool(chain, input, output, pool);
-}
-#endif
+/* An earlier name of `alignpool_max_pool`. */
+#define alignpool_lean_max_pool alignpool_max_pool
 
 /* In the rest, the output's height and width give the number of bins or samples. `bounds` may be NULL. */
 alignpool_error alignpool_adaptive_max_pool(alignpool_chain *chain, const alignpool_tensor *input,

@@ -71,7 +71,7 @@ static refusal check_map(const alignpool_chain *chain, const head *call, const a
   SUPPORT(greater(map->height, map->width) <= power_of_two(chain->build.limits.size_bits), "the map is too large");
   for (int side = SOURCE; side <= TARGET; side++) {
     const alignpool_tensor *t = sides[side];
-    TRY(alignpool__check_strides(chain, t->pixel_stride, t->address | t->row_stride | t->image_stride));
+    TRY(check_strides(chain, t->pixel_stride, t->address | t->row_stride | t->image_stride));
   }
   return NULL;
 }
@@ -110,6 +110,8 @@ static void put_share(descriptor *job, const alignpool_build *build, const head 
   const bool cached = build->memory.pixel_cache_bytes && part->items > 1, max = call->sampling && call->sampling->max;
   const tiling tiles = cached ? alignpool__cached_tiling(build, part->channels, bins, max)
                               : alignpool__tiling(build, part->channels, bins.x, ALIGNPOOL_LEAST_TILE, false);
+  PUT(job, CHANNELS, part->channels);
+  PUT(job, ITEMS, part->items);
   PUT(job, TILE, tiles.tile);
   PUT(job, STRIP, tiles.strip);
   PUT(job, Y_SIZE, map->height);
@@ -126,14 +128,17 @@ static void put_share(descriptor *job, const alignpool_build *build, const head 
 static refusal append_level(alignpool_chain *chain, const head *call, const level *on) {
   const alignpool_tensor *map = &call->pyramid->maps[on->index], *output = call->output;
   const alignpool_rounding rounding = call->sampling ? ALIGNPOOL_ROUNDING_RESCALE : ALIGNPOOL_ROUNDING_HALF_AWAY;
-  descriptor common, job;
-  TRY(alignpool__requantise(chain, &common, map, output, call->bounds, rounding));
+  codes how;
+  TRY(alignpool__check_tensor(chain, map, SOURCE));
+  TRY(alignpool__check_tensor(chain, output, TARGET));
+  TRY(alignpool__requantise(&chain->build, &how, map, output, call->bounds, rounding));
   TRY(check_map(chain, call, map));
-  put_boxes(&common, call, on);
-  for (share part = {0, 0, 0, 0}; alignpool__next_share(&chain->build, &part, output->images, output->channels);) {
-    COPY(&job, &common);
+  for (share part = {0, 0, 0, 0}; next_share(&chain->build, &part, output->images, output->channels);) {
+    descriptor job;
+    begin_job(&job, 0, &how);
+    put_boxes(&job, call, on);
     put_share(&job, &chain->build, call, map, &part);
-    TRY(alignpool__append(chain, &job, &part));
+    TRY(alignpool__append(chain, &job));
   }
   return NULL;
 }

@@ -1,50 +1,42 @@
 /* Descriptors in memory. */
 #include "alignpool_private.h"
 
-/* Descriptors are little-endian. Where the processor is not, or the memory is not aligned, they go byte by byte. */
-static void store(uint8_t *bytes, const uint32_t *words, size_t count) {
-  const uint32_t one = 1;
-  if (*(const uint8_t *)&one && (uintptr_t)bytes % 4 == 0) alignpool__copy((void *)bytes, words, count);
-  else for (size_t index = 0; index < 4 * count; index++) bytes[index] = (uint8_t)(words[index / 4] >> index % 4 * 8);
-}
-
-static uint8_t *slot(const alignpool_chain *chain, uint32_t index) {
+ALWAYS_INLINE uint8_t *slot(const alignpool_chain *chain, uint32_t index) {
   return chain->memory + index * ALIGNPOOL_DESCRIPTOR_BYTES;
 }
 
-/* Sets `next` in the chain's last descriptor, if it has one. */
-static void link(const alignpool_chain *chain, uint32_t next) {
-  if (chain->count) store(slot(chain, chain->count - 1) + 4 * WORD_OF(NEXT), &next, 1);
+/* Descriptors are little-endian. */
+ALWAYS_INLINE void store_bytes(uint8_t *bytes, const uint32_t *words, size_t size) {
+  while (size--) bytes[size] = (uint8_t)(words[size / 4] >> size % 4 * 8);
 }
 
-void alignpool__clear(descriptor *job) {
-  for (int word = 0; word < DESCRIPTOR_WORDS; word++) job->words[word] = 0;
+/* Sets `next` in the descriptor before `later`. */
+ALWAYS_INLINE void link(uint8_t *later, uint32_t next) {
+  store_bytes(later - ALIGNPOOL_DESCRIPTOR_BYTES + 4 * WORD_OF(NEXT), &next, sizeof next);
 }
 
-/* Goes through the channels, and then on to the next items. A layer without items has one share too. */
-bool alignpool__next_share(const alignpool_build *build, share *part, int32_t items, int32_t channels) {
-  part->first_channel += part->channels;
-  if (part->first_channel == channels) {
-    part->first_channel = 0;
-    part->first_item += part->items;
-    if (part->first_item == items) return false;
-  }
-  part->channels = lesser(channels - part->first_channel, most_channels(build, channels));
-  part->items = lesser(items - part->first_item, power_of_two(build->limits.item_bits) - 1);
-  return true;
-}
-
-/* Gives the job its share of the items and channels, and stores it. Its addresses are already those of the share. */
-refusal alignpool__append(alignpool_chain *chain, descriptor *job, const share *part) {
-  if (chain->count == chain->capacity) return CHAIN_FULL "the chain is full";
-  PUT(job, CHANNELS, part->channels);
-  PUT(job, ITEMS, part->items);
-  /* A tensor lies within the address space, so a stride beyond it is one that the job never takes. */
-  for (int word = WORD_OF(SOURCE_ADDRESS); word <= WORD_OF(TARGET_ITEM_STRIDE); word++)
-    job->words[word] &= chain->last_address;
-  store(slot(chain, chain->count), job->words, DESCRIPTOR_WORDS);
-  link(chain, chain->address + chain->count * ALIGNPOOL_DESCRIPTOR_BYTES);
+refusal alignpool__append(alignpool_chain *chain, descriptor *job) {
+  const uint32_t index = chain->count, one = 1;
+  uint8_t *const bytes = slot(chain, index);
+  if (index == chain->capacity) return CHAIN_FULL "the chain is full";
   chain->count++;
+  /* A tensor lies within the address space, so a stride beyond it is one that the job never takes. */
+  if (chain->last_address < UINT32_MAX)
+    for (int word = WORD_OF(SOURCE_ADDRESS); word <= WORD_OF(TARGET_ITEM_STRIDE); word++)
+      job->words[word] &= chain->last_address;
+  if (index) link(bytes, chain->address + index * ALIGNPOOL_DESCRIPTOR_BYTES);
+  if (!*(const uint8_t *)&one || (uintptr_t)bytes % 4) {
+    store_bytes(bytes, job->words, sizeof *job);
+    return NULL;
+  }
+  /* The processor is little-endian too, and the memory is aligned. */
+  any_word *words = (void *)bytes;
+  const uint32_t *word = job->words;
+  do {
+    const uint32_t first = *word++, second = *word++;
+    *words++ = first;
+    *words++ = second;
+  } while (word < job->words + DESCRIPTOR_WORDS);
   return NULL;
 }
 
@@ -61,7 +53,7 @@ alignpool_error alignpool__settle(alignpool_chain *chain, refusal refused) {
   chain->first_written = chain->settled_first;
   chain->last_written = chain->settled_last;
   chain->problem = refused + 1;
-  link(chain, 0);
+  if (chain->count) link(slot(chain, chain->count), 0);
   return (alignpool_error)refused[0];
 }
 

@@ -49,17 +49,17 @@ static refusal add_layer(alignpool_chain *chain, const alignpool_layer *layer, c
     TRY(alignpool__claim(chain, buffers->count_address, 4, SOURCE));
   }
 
-  const share boxes = {.items = (int32_t)count}; /* a ready job has its channels, and a window job its items too */
   for (const alignpool_ready_job *ready = layer->jobs; ready < layer->jobs + layer->job_count; ready++) {
     descriptor job;
     COPY(&job, ready->words);
     job.words[WORD_OF(SOURCE_ADDRESS)] += starts[ready->source];
     job.words[WORD_OF(TARGET_ADDRESS)] += starts[ready->target];
     if (layer->box_bytes) {
+      PUT(&job, ITEMS, count);
       PUT(&job, BOXES_ADDRESS, buffers->boxes);
       PUT(&job, BOXES_COUNT_ADDRESS, buffers->count_address);
     }
-    TRY(alignpool__append(chain, &job, &boxes));
+    TRY(alignpool__append(chain, &job));
   }
   return NULL;
 }

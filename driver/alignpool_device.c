@@ -27,18 +27,29 @@ static void write_register(const alignpool_device *device, uint32_t offset, uint
 #define READ(name) read_register(device, ALIGNPOOL_REG_##name)
 #define WRITE(name, value) write_register(device, ALIGNPOOL_REG_##name, value)
 
+/* A field of a register, and its place in an `alignpool_build`. A table of them is smaller than code for each. */
+typedef struct {
+  uint8_t offset, bit, width, place;
+} build_field;
+
+#define FIELD(name, path, bit, width) {ALIGNPOOL_REG_##name, bit, width, offsetof(alignpool_build, path)},
+#define FEATURE(name, bit, width) FIELD(FEATURES, features.name, bit, width)
+#define LIMIT(name, bit, width) FIELD(LIMITS, limits.name, bit, width)
+#define MEMORY_FIELD(name, bit, width) FIELD(MEMORY, memory.name, bit, width)
+static const build_field BUILD_FIELDS[] = {
+    ALIGNPOOL_FEATURES_FIELDS(FEATURE) ALIGNPOOL_LIMITS_FIELDS(LIMIT) ALIGNPOOL_MEMORY_FIELDS(MEMORY_FIELD)};
+
 alignpool_error alignpool_open(alignpool_device *device, alignpool_bus bus) {
   device->bus = bus;
   device->address_high = 0;
   device->interrupt = device->awaited = false;
   if (READ(IDENTITY) != ALIGNPOOL_MAGIC) return ALIGNPOOL_NO_DEVICE;
-  const uint32_t features = READ(FEATURES), limits = READ(LIMITS), memory = READ(MEMORY);
-#define FEATURE(member, bit, width) device->build.features.member = features >> bit & ((1u << width) - 1);
-#define LIMIT(member, bit, width) device->build.limits.member = limits >> bit & ((1u << width) - 1);
-#define MEMORY_FIELD(member, bit, width) device->build.memory.member = memory >> bit & ((1u << width) - 1);
-  ALIGNPOOL_FEATURES_FIELDS(FEATURE)
-  ALIGNPOOL_LIMITS_FIELDS(LIMIT)
-  ALIGNPOOL_MEMORY_FIELDS(MEMORY_FIELD)
+  for (const build_field *field = BUILD_FIELDS; field < BUILD_FIELDS + sizeof BUILD_FIELDS / sizeof *field; field++) {
+    const uint32_t value = read_register(device, field->offset) >> field->bit & ((1u << field->width) - 1);
+    void *place = (char *)&device->build + field->place;
+    if (field->width == 1) *(bool *)place = value;
+    else *(uint32_t *)place = value;
+  }
   return ALIGNPOOL_OK;
 }
 

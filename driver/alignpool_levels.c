@@ -56,6 +56,7 @@ static product density(const alignpool_pyramid *pyramid, int32_t level) {
 /* dividend / divisor × 2^52, rounded to nearest. The quotient is from 1 to 2, and is never a tie. */
 static uint64_t divide(uint64_t dividend, uint64_t divisor) {
   uint64_t quotient = 0;
+  if (divisor == (uint64_t)1 << 47) return dividend << (QUOTIENT_BITS - 48); /* as in every usual pyramid */
   for (int bit = 0; bit <= QUOTIENT_BITS; bit++) {
     const bool fits = dividend >= divisor;
     quotient = 2 * quotient + fits;

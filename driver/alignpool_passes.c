@@ -2,61 +2,56 @@
  * See alignpool.host.passes. */
 #include "alignpool_planning.h"
 
-/* In a FACTORS plan, each pass but the first has windows of `most` cells, down and across. The others make two. */
-typedef struct {
-  enum { FACTORS, DOWN_THEN_ACROSS, THEN_PAIRS } kind;
-  int32_t passes, most[2];
-} plan;
-
-/* On a map shorter than the dilation, some of the shorter windows would be empty. */
-static bool is_long(const axis *w, int32_t most) {
-  return overlap(w) && w->unit == 1 && w->dilation <= w->size && 1 < most && most < w->kernel &&
-         w->kernel <= ALIGNPOOL_MAX_LONG_WINDOW;
-}
-
-/* Makes `w` shorter windows at every cell. `last` is windows of `most` of those, as far apart as leaves no gap. */
-static bool factor(axis *w, axis *last, int32_t most) {
-  COPY(last, w);
-  if (!is_long(w, most)) {
-    alignpool__identity(last, w->outputs);
+/* Long windows are shorter ones at every cell, and then windows of `most` of those, as far apart as leaves no gap.
+ * `w` becomes the first or the `last` of the two. Returns false if it is not long, so that the last does nothing. */
+static bool factor(axis *w, int32_t most, bool last) {
+  /* On a map shorter than the dilation, some of the shorter windows would be empty. */
+  if (w->outputs == 1 || w->kernel <= greater(w->stride, most) || w->kernel > ALIGNPOOL_MAX_LONG_WINDOW ||
+      w->dilation > w->size || w->unit > 1 || most == 1) {
+    if (last) alignpool__identity(w, w->outputs);
     return false;
   }
   const int32_t cells = w->kernel / most, kernel = w->kernel - (most - 1) * cells, spacing = cells * w->dilation;
-  const int32_t reach = (most - 1) * spacing, last_start = alignpool__first_cell(w, w->outputs - 1);
+  const int32_t reach = (most - 1) * spacing, last_start = start_of(w, w->outputs - 1);
   /* The fewest short windows that cover the map and leave none of the long ones empty. */
   const int32_t earliest = lesser(w->dilation - spacing, w->origin + reach);
   const int32_t latest = greater(greater(w->size - kernel * w->dilation, earliest) + spacing - 1, last_start);
-  const int32_t first = greater(earliest, w->origin);
-  w->outputs = last->size = lesser(latest, last_start + reach) - first + 1;
-  w->kernel = kernel;
-  w->stride = 1;
-  w->origin = first;
-  last->kernel = most;
-  last->dilation = spacing;
-  last->origin -= first;
+  const int32_t first = greater(earliest, w->origin), between = lesser(latest, last_start + reach) - first + 1;
+  if (last) {
+    w->size = between;
+    w->kernel = most;
+    w->dilation = spacing;
+    w->origin -= first;
+  } else {
+    w->outputs = between;
+    w->kernel = kernel;
+    w->stride = 1;
+    w->origin = first;
+  }
   return true;
 }
 
 /* Passes come off the end, so the first is what is left of the windows. */
-static bool set_factors(view *pass, const plan *p, int32_t index) {
-  axis last[2];
-  for (int32_t peeled = p->passes - 1; peeled >= greater(index, 1); peeled--) {
-    const bool down = factor(&pass->axes[0], &last[0], p->most[0]);
-    if (!factor(&pass->axes[1], &last[1], p->most[1]) && !down) return false;
+static bool set_factors(view *v, uint32_t way, int32_t passes, int32_t index) {
+  const int32_t taps = (int32_t)v->chain->build.features.taps;
+  const int32_t most_across = way == FACTORS ? taps : lesser(taps, ALIGNPOOL_WIDE_PIXEL_KERNEL);
+  for (int32_t peeled = passes - 1; peeled >= greater(index, 1); peeled--) {
+    const bool down = factor(&v->axes[0], taps, peeled == index);
+    if (!factor(&v->axes[1], most_across, peeled == index) && !down) return false;
   }
-  if (index) COPY(&pass->axes, &last);
   return true;
 }
 
 /* A plane's window at stride 2 is two that are a cell shorter, if both are on the map: a wide pixel, then packed. */
 static bool set_pairs(axis *columns, int32_t index) {
-  const int32_t outputs = columns->outputs;
-  if (columns->kernel <= 2 || columns->stride != 2 || columns->dilation != 1 || columns->unit != 1 ||
-      alignpool__last_cell(columns, 0) <= 0 || alignpool__first_cell(columns, outputs - 1) >= columns->size - 1)
+  const int32_t outputs = columns->outputs, origin = columns->origin;
+  if (columns->kernel <= 2 || columns->stride != 2 || columns->dilation != 1 || origin + columns->kernel <= 1 ||
+      origin + 2 * outputs > columns->size)
     return false;
   if (index) {
     alignpool__identity(columns, 2 * outputs);
-    alignpool__bins(columns, outputs);
+    columns->outputs = outputs;
+    columns->kernel = columns->stride = 2;
   } else {
     columns->outputs *= 2;
     columns->kernel--;
@@ -65,98 +60,43 @@ static bool set_pairs(axis *columns, int32_t index) {
   return true;
 }
 
-/* From the layer's windows to those of one pass. Returns false if the plan does not apply to them. */
-static bool set_windows(view *pass, const plan *p, int32_t index) {
-  axis *rows = &pass->axes[0], *columns = &pass->axes[1];
-  if (p->kind == FACTORS) return set_factors(pass, p, index);
-  const bool shrinks = rows->outputs * ALIGNPOOL_LEAST_SHRINKAGE <= rows->size;
-  if (index) alignpool__identity(rows, rows->outputs);
-  if (p->kind == THEN_PAIRS) return pass->channels == 1 && set_pairs(columns, index);
-  if (!index) alignpool__identity(columns, columns->size);
-  return shrinks;
+/* Its `size` in the SOURCE, and its `outputs` in the TARGET. */
+ALWAYS_INLINE uint32_t cells_in(const axis *w, int side) { return member(w, offsetof(axis, size), side); }
+
+/* Puts one side of a pass into the scratch buffer that pass `writer` fills, and returns its bytes. */
+static uint32_t use_scratch(view *v, int side, int32_t writer) {
+  const alignpool_features *features = &v->chain->build.features;
+  axis *rows = &v->axes[0], *columns = &v->axes[1];
+  const uint32_t pixel = features->byte_addresses ? (uint32_t)v->channels : round_up(v->channels, features->lanes);
+  const uint32_t row = saturated((uint64_t)pixel * cells_in(columns, side));
+  const uint32_t image = saturated((uint64_t)row * cells_in(rows, side));
+  rows->offsets[side] = v->pool->scratch[writer & 1];
+  rows->strides[side] = row;
+  columns->offsets[side] = 0;
+  columns->strides[side] = pixel;
+  v->item_strides[side] = image;
+  return saturated((uint64_t)image * (uint32_t)v->items);
 }
 
-/* Puts one side of a pass into a scratch buffer, and returns its bytes. */
-static uint32_t use_scratch(view *pass, const alignpool_build *build, int side, uint32_t address) {
-  uint32_t bytes = (uint32_t)pass->channels;
-  if (!build->features.byte_addresses) bytes = (uint32_t)words_of(build, pass->channels) * build->features.lanes;
-  for (int across = 1; across >= 0; across--) {
-    axis *w = &pass->axes[across];
-    w->offsets[side] = across ? 0 : address;
-    w->strides[side] = bytes;
-    bytes = multiply_add(bytes, (uint32_t)(side == SOURCE ? w->size : w->outputs), 0);
+/* Results go to and fro between the scratch buffers, and only the last pass requantises. */
+bool alignpool__pass(view *v, uint32_t way, int32_t index) {
+  axis *rows = &v->axes[0], *columns = &v->axes[1];
+  const int32_t passes = 2 + (int32_t)(way / FURTHER_PASS);
+  way %= FURTHER_PASS;
+  if (index == passes) return false;
+  if (way < DOWN_THEN_ACROSS) {
+    if (!set_factors(v, way, passes, index)) return false;
+  } else {
+    if (way == THEN_PAIRS ? (v->channels | columns->unit) != 1 || !set_pairs(columns, index)
+                          : rows->outputs * ALIGNPOOL_LEAST_SHRINKAGE > rows->size)
+      return false;
+    if (index) alignpool__identity(rows, rows->outputs);
+    else if (way == DOWN_THEN_ACROSS) alignpool__identity(columns, columns->size);
   }
-  pass->item_strides[side] = bytes;
-  return multiply_add(bytes, (uint32_t)pass->items, 0);
-}
-
-/* Results go to and fro between the scratch buffers. Returns the bytes that a pass writes there. */
-static uint32_t place_pass(view *pass, const layer *l, const alignpool_pool *pool, const plan *p, int32_t index) {
-  if (index) use_scratch(pass, &l->chain->build, SOURCE, pool->scratch[(index - 1) % 2]);
-  return index + 1 < p->passes ? use_scratch(pass, &l->chain->build, TARGET, pool->scratch[index % 2]) : 0;
-}
-
-/* Adds up a plan's cycles, for as long as it may beat the best. They are 0 if it does not fit the scratch buffers or
- * the build. Returns false if the plan does not apply. */
-static bool estimate(uint32_t *cycles, const search *best, const layer *l, const view *v, const alignpool_pool *pool,
-                     const plan *p) {
-  *cycles = 0;
-  for (int32_t index = 0; index < p->passes; index++) {
-    view pass;
-    search own = {0, 0, 0};
-    COPY(&pass, v);
-    if (!set_windows(&pass, p, index)) return false;
-    if (place_pass(&pass, l, pool, p, index) <= pool->scratch_bytes) alignpool__plan_pass(&own, l, &pass);
-    *cycles = own.cycles ? multiply_add(1, *cycles, own.cycles) : 0;
-    if (!alignpool__beats(*cycles, best)) break;
-  }
+  if (index) use_scratch(v, SOURCE, index - 1);
+  if (index + 1 == passes) return true;
+  v->scratch_bytes = use_scratch(v, TARGET, index);
+  const uint32_t is_unsigned = IS_SET(&v->codes, UNSIGNED);
+  v->codes = (codes){is_unsigned, is_unsigned ? PLACED(HIGH, 0xFF) : PLACED(LOW, 0x80) | PLACED(HIGH, 0x7F), 0};
   return true;
-}
-
-static void choose(plan *chosen, const layer *l, const view *v, const alignpool_pool *pool) {
-  const int32_t taps = l->taps, few = lesser(taps, ALIGNPOOL_WIDE_PIXEL_KERNEL);
-  search best = {alignpool__floor(l, v), 0, 0};
-  plan p = *chosen = (plan){FACTORS, 1, {taps, taps}};
-  for (uint32_t tried = 0; p.kind <= THEN_PAIRS; tried++) {
-    uint32_t cycles;
-    const bool applies = estimate(&cycles, &best, l, v, pool, &p);
-    const bool goes_on = alignpool__offer(&best, cycles, tried);
-    if (best.choice == tried) *chosen = p;
-    if (!goes_on) return;
-    if (p.kind == FACTORS && applies) {
-      p.passes++;
-      continue;
-    }
-    if (p.most[1] == few) p.kind++;
-    p.most[1] = few;
-    p.passes = 2;
-  }
-}
-
-static refusal claim_scratch(alignpool_chain *chain, const alignpool_pool *pool, int32_t index, uint32_t bytes) {
-  REQUIRE(!index || pool->scratch[0] != pool->scratch[1], "the two scratch buffers are one");
-  return bytes ? alignpool__claim(chain, pool->scratch[index % 2], bytes, TARGET) : NULL;
-}
-
-/* Only the last pass requantises. */
-refusal alignpool__append_passes(const layer *l, const view *v, const alignpool_pool *pool) {
-  if (!pool->scratch_bytes) return alignpool__append_pass(l, v);
-  plan p;
-  layer plain = *l;
-  const bool is_unsigned = IS_SET(&l->codes, UNSIGNED);
-  alignpool__clear(&plain.codes);
-  PUT(&plain.codes, UNSIGNED, is_unsigned);
-  PUT(&plain.codes, LOW, is_unsigned ? 0 : 0x80);
-  PUT(&plain.codes, HIGH, is_unsigned ? 0xFF : 0x7F);
-  choose(&p, l, v, pool);
-  for (int32_t index = 0; index < p.passes; index++) {
-    const bool is_last = index + 1 == p.passes;
-    view pass;
-    COPY(&pass, v);
-    set_windows(&pass, &p, index);
-    const uint32_t bytes = place_pass(&pass, l, pool, &p, index);
-    if (!is_last) TRY(claim_scratch(l->chain, pool, index, bytes));
-    TRY(alignpool__append_pass(is_last ? l : &plain, &pass));
-  }
-  return NULL;
 }

@@ -1,187 +1,161 @@
 /* The pooling operators: from their parameters to windows, down and across. See alignpool.host.geometry. */
-#include "alignpool_planning.h"
+#include "alignpool_layers.h"
 
 /* These keep the arithmetic within 32 bits. Any longer stride leaves the same single window. */
 #define MAX_KERNEL (1 << 24)
 #define LONGEST_STRIDE (MAX_KERNEL * ALIGNPOOL_MAX_DILATION)
 
-static int32_t along(const alignpool_pair *pair, int across) {
-  return *(const int32_t *)((const char *)pair + (size_t)across * offsetof(alignpool_pair, x));
-}
+ALWAYS_INLINE int32_t along(const alignpool_pair *pair, int across) { return (int32_t)member(pair, 0, across); }
 
-static int32_t side_of(const alignpool_tensor *tensor, int across) { return across ? tensor->width : tensor->height; }
-
-/* From an identity to the windows of one axis, with PyTorch's output shape. */
-static refusal slide(axis *w, const alignpool_pool *pool, int across) {
+/* The windows of one axis, with PyTorch's output shape. */
+static refusal slide(axis *w, int32_t size, const alignpool_pool *pool, int across) {
   int32_t before = along(&pool->before, across), after = along(&pool->after, across);
-  const int32_t kernel = along(&pool->kernel, across), dilation = along(&pool->dilation, across);
-  int32_t stride = along(&pool->stride, across);
+  int32_t stride = along(&pool->stride, across), dilation = along(&pool->dilation, across);
+  const int32_t kernel = along(&pool->kernel, across);
   REQUIRE(within(kernel, 1, MAX_KERNEL) && stride >= 0, "kernel must be 1 to 2^24, stride >= 0");
   REQUIRE(within(dilation, 0, ALIGNPOOL_MAX_DILATION), "dilation must be 1 to " TEXT(ALIGNPOOL_MAX_DILATION));
   REQUIRE(within(before, 0, ALIGNPOOL_MAX_PADDING) && within(after, 0, ALIGNPOOL_MAX_PADDING),
           "padding must be 0 to " TEXT(ALIGNPOOL_MAX_PADDING));
-  w->kernel = kernel;
-  w->stride = stride = stride ? lesser(stride, LONGEST_STRIDE) : kernel;
-  if (dilation && kernel > 1) w->dilation = dilation;
-  const int32_t span = (kernel - 1) * w->dilation + 1;
+  stride = stride ? lesser(stride, LONGEST_STRIDE) : kernel;
+  if (!dilation || kernel == 1) dilation = 1;
+  const int32_t reach = (kernel - 1) * dilation;
   if (pool->same) {
-    REQUIRE(!before && !after, "`same` takes no other padding");
-    const int32_t total = greater(span - 1 - (w->size - 1) % stride, 0);
-    before = total / 2;
-    after = total - before;
+    REQUIRE(!(before | after), "`same` takes no other padding");
+    after = greater(reach - (size - 1) % stride, 0);
+    before = after >> 1;
+    after -= before;
   }
-  const int32_t travel = before + w->size + after - span + (pool->ceil_mode ? stride - 1 : 0);
+  const int32_t travel = before + size - 1 + after - reach + pool->ceil_mode * (stride - 1);
   REQUIRE(travel >= 0, "kernel exceeds the padded map");
-  w->outputs = travel / stride + 1;
-  if (pool->ceil_mode && (w->outputs - 1) * stride - before >= w->size) w->outputs--;
+  int32_t steps = travel / stride;
+  if (steps * stride - before >= size) steps -= pool->ceil_mode;
+  const int32_t last_start = steps * stride - before;
+  bool on_map = before <= reach && last_start < size;
+  /* A dilated window can step over a short map. The pattern repeats after `dilation` windows. */
+  for (int32_t index = 0; size < dilation && index < dilation && index <= steps; index++)
+    on_map &= (index * stride - before + reach) % dilation < size;
+  REQUIRE(on_map, "a window has no pixel");
+  w->size = size;
+  w->outputs = steps + 1;
+  w->kernel = kernel;
+  w->stride = stride;
   w->origin = -before;
+  w->dilation = dilation;
+  w->unit = 1;
   w->padding_after = after;
-  return NULL;
-}
-
-/* Refuses a window with no pixel, or with more than `longest` cells that count. */
-static refusal check_windows(const axis *windows, bool count_padding, int32_t longest) {
-  for (int32_t index = phases(windows); index--;) {
-    axis room;
-    const axis *w = alignpool__phase(&room, windows, index);
-    REQUIRE(w->size && w->origin + w->kernel > 0 && alignpool__first_cell(w, w->outputs - 1) < w->size,
-            "a window has no pixel");
-    SUPPORT(w->kernel <= longest || alignpool__most_covered(w, count_padding) <= longest,
-            "a window is too long: long_windows take " TEXT(ALIGNPOOL_MAX_LONG_WINDOW));
-  }
+  w->sampled = 0;
   return NULL;
 }
 
 alignpool_pair alignpool_pool_size(const alignpool_tensor *input, const alignpool_pool *pool) {
-  axis both[2] = {{0}};
-  for (int across = 0; across < 2; across++) {
-    axis *w = &both[across];
-    alignpool__identity(w, side_of(input, across));
-    if (!within(w->size, 1, MAX_SIDE) || slide(w, pool, across) || check_windows(w, false, INT32_MAX))
-      return (alignpool_pair){0, 0};
-  }
-  return (alignpool_pair){both[0].outputs, both[1].outputs};
+  axis y, x;
+  if (!has_legal_sides(input) || slide(&y, input->height, pool, 0) || slide(&x, input->width, pool, 1))
+    return (alignpool_pair){0, 0};
+  return (alignpool_pair){y.outputs, x.outputs};
 }
 
-static refusal set_sliding(layer *l, view *v, const alignpool_tensor *output, const alignpool_pool *pool) {
-  axis *w = v->axes;
-  for (int across = 0; across < 2; across++, w++) {
-    TRY(slide(w, pool, across));
-    if (!l->count_padding) w->padding_after = 0;
-    TRY(check_windows(w, l->count_padding, l->longest_window));
-  }
+ALWAYS_INLINE refusal set_sliding(view *v, const alignpool_tensor *input, const alignpool_tensor *output,
+                                  const alignpool_pool *pool, bool count_padding) {
+  TRY(slide(&v->axes[0], input->height, pool, 0));
+  TRY(slide(&v->axes[1], input->width, pool, 1));
+  if (!count_padding) v->axes[0].padding_after = v->axes[1].padding_after = 0;
   REQUIRE(v->axes[0].outputs == output->height && v->axes[1].outputs == output->width,
           "output is not alignpool_pool_size()");
   return NULL;
+}
+
+static refusal set_bins(axis *w, int32_t size, int32_t bins) {
+  REQUIRE(bins <= ALIGNPOOL_MAX_ADAPTIVE_OUTPUTS || bins == size,
+          "an adaptive pool has at most " TEXT(ALIGNPOOL_MAX_ADAPTIVE_OUTPUTS) " bins a side");
+  const int32_t common = gcd(bins, size);
+  alignpool__identity(w, size);
+  w->outputs = bins;
+  w->kernel = w->stride = size / common;
+  w->unit = bins / common;
+  return NULL;
+}
+
+static refusal set_adaptive(view *v, const alignpool_tensor *input, const alignpool_tensor *output) {
+  TRY(set_bins(&v->axes[0], input->height, output->height));
+  return set_bins(&v->axes[1], input->width, output->width);
 }
 
 /* The low 32 bits of value / unit, with `fraction` bits and rounded up. */
 static uint32_t fixed_ceiling(int32_t value, int32_t unit, int32_t fraction) {
   const int32_t whole = ceil_div(value, unit);
   const uint32_t excess = (uint32_t)(whole * unit - value);
-  return ((uint32_t)whole << fraction) - (excess ? alignpool__quotient(excess, (uint32_t)unit, fraction) : 0);
+  return ((uint32_t)whole << fraction) - (excess ? fixed_quotient(excess, (uint32_t)unit, fraction) : 0);
 }
 
 /* Origin and step round up and the extent rounds down, so that an edge on a cell's border stays there. */
-static void refine_bins(grid *g, const axis *w, const grid *samples) {
-  (void)samples;
-  if (w->unit == 1) return;
-  g->origin = (int32_t)fixed_ceiling(w->origin, w->unit, ALIGNPOOL_ORIGIN_FRACTION);
-  g->step = fixed_ceiling(w->stride, w->unit, ALIGNPOOL_STEP_FRACTION);
-  g->step_high = (uint32_t)(w->stride / w->unit) >> (ALIGNPOOL_JOB_Y_STEP_WIDTH - ALIGNPOOL_STEP_FRACTION);
-  g->extent = (uint32_t)(w->kernel * CELL_EXTENT / w->unit - 1);
+static uint32_t put_bins(uint32_t *words, const axis *w, const view *v) {
+  if (w->unit == 1) return alignpool__put_cells(words, w, v);
+  const grid g = {.size = w->size,
+                  .origin = (int32_t)fixed_ceiling(w->origin, w->unit, ALIGNPOOL_ORIGIN_FRACTION),
+                  .step = fixed_ceiling(w->stride, w->unit, ALIGNPOOL_STEP_FRACTION),
+                  .step_high = (uint32_t)(w->stride / w->unit) >> (AXIS_WIDTH(STEP) - ALIGNPOOL_STEP_FRACTION),
+                  .extent = (uint32_t)(w->kernel * CELL_EXTENT / w->unit - 1)};
+  return put_grid(words, &g);
 }
 
-static refusal set_bins(layer *l, view *v, const alignpool_tensor *output, const alignpool_pool *pool) {
-  (void)pool;
-  l->refine = refine_bins;
-  for (int across = 0; across < 2; across++) {
-    axis *w = &v->axes[across];
-    const int32_t bins = side_of(output, across);
-    REQUIRE(bins <= ALIGNPOOL_MAX_ADAPTIVE_OUTPUTS || bins == w->size,
-            "an adaptive pool has at most " TEXT(ALIGNPOOL_MAX_ADAPTIVE_OUTPUTS) " bins a side");
-    alignpool__bins(w, bins);
-    TRY(check_windows(w, l->count_padding, l->longest_window));
-  }
-  return NULL;
+/* An average must also know how many cells count. */
+static uint32_t put_counted_bins(uint32_t *words, const axis *w, const view *v) {
+  const uint32_t more = put_bins(words, w, v), padding = (uint32_t)w->padding_after;
+  int32_t count = w->unit > 1 ? most_cells(w) : most_covered(w, first_counted(v, w));
+  if (v->packed && w == &v->axes[1]) count *= 2;
+  words[WORD_OF(Y_PADDING_AFTER)] |= PLACED(Y_PADDING_AFTER, padding); /* as far as its word goes */
+  return more | MORE(X_PADDING_HIGH, padding >> AXIS_WIDTH(PADDING_AFTER)) |
+         MORE(LONG_BINS, count > power_of_two(v->chain->build.limits.count_bits));
 }
 
-static int32_t most_counted(const alignpool_build *build) {
-  return power_of_two(build->features.long_windows ? ALIGNPOOL_LONG_COUNT_BITS : build->limits.count_bits);
-}
-
-static bool rescales(const layer *l) {
+static refusal append_average(view *v, alignpool_rounding rounding) {
+  const alignpool_build *build = &v->chain->build;
   const uint32_t rescale = PLACED(ROUNDING, ALIGNPOOL_ROUNDING_RESCALE); /* it has every bit of the field */
-  return (l->codes.words[WORD_OF(ROUNDING)] & rescale) == rescale;
-}
-
-static refusal begin_average(layer *l, view *v, alignpool_chain *chain, const alignpool_tensor *input,
-                             const alignpool_tensor *output, const alignpool_bounds *bounds,
-                             alignpool_rounding rounding) {
+  const bool rescales = (v->codes.flags & rescale) == rescale;
+  const uint32_t count_bits = build->features.long_windows ? ALIGNPOOL_LONG_COUNT_BITS : build->limits.count_bits;
+  const int32_t most = power_of_two(count_bits);
   REQUIRE((unsigned)rounding < ALIGNPOOL_ROUNDING_RESCALE, "rounding must be HALF_AWAY, HALF_EVEN or FLOOR");
-  TRY(alignpool__begin_layer(l, v, chain, input, output, bounds, rounding));
-  REQUIRE(rounding != ALIGNPOOL_ROUNDING_FLOOR || !rescales(l), "FLOOR cannot change the scale or the zero point");
-  l->average = true;
-  l->flatten = alignpool__flatten;
-  l->longest_window = lesser(l->longest_window, most_counted(&chain->build));
-  PUT(&l->codes, AVERAGE, true);
-  return NULL;
+  REQUIRE(rounding != ALIGNPOOL_ROUNDING_FLOOR || !rescales, "FLOOR cannot change the scale or the zero point");
+  v->codes.flags |= PLACED(AVERAGE, true);
+  v->longest_window = lesser(v->longest_window, most);
+  v->put_axis = put_counted_bins;
+  /* A packed view that is turned counts two bytes for each cell of a column. If it rescales, it rounds differently. */
+  v->may_turn_packed = !rescales && 2 * greater(most_cells(&v->axes[0]), most_cells(&v->axes[1])) <= most;
+  return alignpool__append_view(v);
 }
 
-/* A packed view that is turned counts two bytes for each cell of a column. If it rescales, it rounds differently. */
-static refusal append_average(layer *l, const view *v) {
-  const int32_t cells = greater(most_cells(&v->axes[0]), most_cells(&v->axes[1]));
-  l->may_turn[true] = !rescales(l) && 2 * cells <= most_counted(&l->chain->build);
-  return alignpool__append_pass(l, v);
-}
-
-static alignpool_error maximum_in_passes(alignpool_chain *chain, const alignpool_tensor *input,
-                                         const alignpool_tensor *output, const alignpool_pool *pool,
-                                         refusal set_windows(layer *, view *, const alignpool_tensor *,
-                                                             const alignpool_pool *)) {
-  layer l;
-  view v;
-  refusal refused = alignpool__begin_layer(&l, &v, chain, input, output, &pool->bounds, ALIGNPOOL_ROUNDING_HALF_AWAY);
-  if (!refused) refused = set_windows(&l, &v, output, pool);
-  l.flatten = alignpool__flatten;
-  return alignpool__settle(chain, refused ? refused : alignpool__append_passes(&l, &v, pool));
-}
-
-alignpool_error alignpool_lean_max_pool(alignpool_chain *chain, const alignpool_tensor *input,
-                                        const alignpool_tensor *output, const alignpool_pool *pool) {
-  layer l;
-  view v;
-  refusal refused = alignpool__begin_layer(&l, &v, chain, input, output, &pool->bounds, ALIGNPOOL_ROUNDING_HALF_AWAY);
-  if (!refused) refused = set_sliding(&l, &v, output, pool);
-  return alignpool__settle(chain, refused ? refused : alignpool__append_pass(&l, &v));
-}
-
-alignpool_error alignpool__max_pool(alignpool_chain *chain, const alignpool_tensor *input,
-                                    const alignpool_tensor *output, const alignpool_pool *pool) {
-  return maximum_in_passes(chain, input, output, pool, set_sliding);
+ALWAYS_INLINE refusal append_maximum(view *v, const alignpool_pool *pool) {
+  v->pool = pool;
+  if (pool->scratch_bytes) v->open = PASSES;
+  return alignpool__append_view(v);
 }
 
 alignpool_error alignpool_max_pool(alignpool_chain *chain, const alignpool_tensor *input,
                                    const alignpool_tensor *output, const alignpool_pool *pool) {
-  return alignpool__max_pool(chain, input, output, pool);
+  view v;
+  refusal refused = begin_layer(&v, chain, input, output, &pool->bounds, ALIGNPOOL_ROUNDING_HALF_AWAY);
+  if (!refused) refused = set_sliding(&v, input, output, pool, false);
+  return alignpool__settle(chain, refused ? refused : append_maximum(&v, pool));
 }
 
 alignpool_error alignpool_avg_pool(alignpool_chain *chain, const alignpool_tensor *input,
                                    const alignpool_tensor *output, const alignpool_pool *pool) {
-  layer l;
   view v;
-  refusal refused = begin_average(&l, &v, chain, input, output, &pool->bounds, pool->rounding);
+  refusal refused = begin_layer(&v, chain, input, output, &pool->bounds, pool->rounding);
   if (!refused) {
-    l.count_padding = pool->count_include_pad;
-    PUT(&l.codes, COUNT_PADDING, l.count_padding);
-    refused = set_sliding(&l, &v, output, pool);
+    v.codes.flags |= PLACED(COUNT_PADDING, pool->count_include_pad);
+    refused = set_sliding(&v, input, output, pool, pool->count_include_pad);
   }
-  return alignpool__settle(chain, refused ? refused : append_average(&l, &v));
+  return alignpool__settle(chain, refused ? refused : append_average(&v, pool->rounding));
 }
 
 alignpool_error alignpool_adaptive_max_pool_in_passes(alignpool_chain *chain, const alignpool_tensor *input,
                                                       const alignpool_tensor *output, const alignpool_pool *pool) {
-  return maximum_in_passes(chain, input, output, pool, set_bins);
+  view v;
+  refusal refused = begin_layer(&v, chain, input, output, &pool->bounds, ALIGNPOOL_ROUNDING_HALF_AWAY);
+  if (!refused) refused = set_adaptive(&v, input, output);
+  v.put_axis = put_bins;
+  return alignpool__settle(chain, refused ? refused : append_maximum(&v, pool));
 }
 
 alignpool_error alignpool_adaptive_max_pool(alignpool_chain *chain, const alignpool_tensor *input,
@@ -194,20 +168,19 @@ alignpool_error alignpool_adaptive_max_pool(alignpool_chain *chain, const alignp
 alignpool_error alignpool_adaptive_avg_pool(alignpool_chain *chain, const alignpool_tensor *input,
                                             const alignpool_tensor *output, alignpool_rounding rounding,
                                             const alignpool_bounds *bounds) {
-  layer l;
   view v;
-  refusal refused = begin_average(&l, &v, chain, input, output, bounds, rounding);
-  if (!refused) refused = set_bins(&l, &v, output, NULL);
-  return alignpool__settle(chain, refused ? refused : append_average(&l, &v));
+  refusal refused = begin_layer(&v, chain, input, output, bounds, rounding);
+  if (!refused) refused = set_adaptive(&v, input, output);
+  return alignpool__settle(chain, refused ? refused : append_average(&v, rounding));
 }
 
 alignpool_error alignpool_clip(alignpool_chain *chain, const alignpool_tensor *input, const alignpool_tensor *output,
                                const alignpool_bounds *bounds) {
-  layer l;
   view v;
-  refusal refused = alignpool__begin_layer(&l, &v, chain, input, output, bounds, ALIGNPOOL_ROUNDING_HALF_AWAY);
+  refusal refused = begin_layer(&v, chain, input, output, bounds, ALIGNPOOL_ROUNDING_HALF_AWAY);
   if (!refused && (input->height != output->height || input->width != output->width))
     refused = BAD_ARGUMENT "tensors differ in height or width";
-  l.flatten = alignpool__flatten;
-  return alignpool__settle(chain, refused ? refused : alignpool__append_pass(&l, &v));
+  alignpool__identity(&v.axes[0], input->height);
+  alignpool__identity(&v.axes[1], input->width);
+  return alignpool__settle(chain, refused ? refused : alignpool__append_view(&v));
 }

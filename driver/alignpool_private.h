@@ -1,13 +1,13 @@
 /* What the driver's files share.
  *
  * The driver is written for small processors. It has no floating-point arithmetic and no 64-bit division, each of
- * which would link kilobytes of helpers. It avoids copying structs, which a small C library does bytewise. */
+ * which would link kilobytes of helpers. It avoids copying structs, which a small C library does bytewise.
+ * A call runs most of its code once, so its time is mostly that of fetching the code that it touches. */
 #ifndef ALIGNPOOL_PRIVATE_H
 #define ALIGNPOOL_PRIVATE_H
 
-#include <stddef.h>
-
 #include "alignpool.h"
+#include "alignpool_numbers.h"
 
 #define MAX_SIDE 65536 /* keeps the arithmetic on windows within 32 bits */
 
@@ -31,47 +31,7 @@ typedef const char *refusal;
 #define REQUIRE(condition, text) TRY((condition) ? NULL : BAD_ARGUMENT text)
 #define SUPPORT(condition, text) TRY((condition) ? NULL : UNSUPPORTED text)
 
-static inline int32_t lesser(int32_t a, int32_t b) { return a < b ? a : b; }
-static inline int32_t greater(int32_t a, int32_t b) { return a > b ? a : b; }
-static inline int32_t clamp(int32_t value, int32_t low, int32_t high) { return lesser(greater(value, low), high); }
-static inline bool within(int32_t value, int32_t low, int32_t high) { return low <= value && value <= high; }
-static inline int32_t power_of_two(uint32_t bits) { return (int32_t)1 << bits; }
-
-/* alignpool_numbers.c. Divisors are positive. */
-#define ceil_div alignpool__ceil_div
-#define multiply_add alignpool__multiply_add
-int32_t ceil_div(int32_t a, int32_t b);
-uint32_t multiply_add(uint32_t a, uint32_t b, uint32_t c);
-uint32_t alignpool__quotient(uint32_t dividend, uint32_t divisor, int32_t fraction);
-
-static inline int32_t floor_div(int32_t a, int32_t b) { return -ceil_div(-a, b); }
-
-/* Like memcpy, for structs of 32-bit members. */
-#define COPY(target, source) alignpool__copy((uint32_t *)(target), (const uint32_t *)(source), sizeof *(target) / 4)
-void *alignpool__copy(uint32_t *target, const uint32_t *source, size_t words);
-
-/* Positive floats compare as their bits do. Negative ones and NaN have greater bits than any of them. */
-static inline uint32_t bits_of(float value) {
-  const union {
-    float value;
-    uint32_t bits;
-  } both = {value};
-  return both.bits;
-}
-
-static inline bool is_zero(float value) { return !bits_of(value); }
-static inline bool real_within(float value, float low, float high) {
-  return bits_of(value) - bits_of(low) <= bits_of(high) - bits_of(low);
-}
-
-/* A positive, normal float is mantissa × 2^exponent. The mantissa has 24 bits, of which the first is set. */
-#define MANTISSA_BITS 24
-#define UNIT_MANTISSA (1u << (MANTISSA_BITS - 1))
-
-static inline uint32_t mantissa_of(float value) { return bits_of(value) % UNIT_MANTISSA + UNIT_MANTISSA; }
-static inline int32_t exponent_of(float value) { return (int32_t)(bits_of(value) / UNIT_MANTISSA) - 150; }
-
-static inline int32_t words_of(const alignpool_build *build, int32_t channels) {
+ALWAYS_INLINE int32_t words_of(const alignpool_build *build, int32_t channels) {
   return ceil_div(channels, (int32_t)build->features.lanes);
 }
 
@@ -89,7 +49,21 @@ typedef struct {
 #define WORD_OF(field) (ALIGNPOOL_JOB_##field##_BIT / 32)
 #define PLACED(field, value) ((uint32_t)(value) << ALIGNPOOL_JOB_##field##_BIT % 32)
 #define PUT(job, field, value) ((job)->words[WORD_OF(field)] |= PLACED(field, value))
-#define IS_SET(job, flag) ((job)->words[WORD_OF(flag)] & PLACED(flag, 1))
+
+/* How cells become a code: the descriptor's words that hold ROUNDING, LOW and RESCALE. */
+typedef struct {
+  uint32_t flags, levels, factor;
+} codes;
+
+#define IS_SET(codes, flag) ((codes)->flags & PLACED(flag, 1))
+
+/* Clears a job from an even word on, and gives it its codes. */
+ALWAYS_INLINE void begin_job(descriptor *job, int first_word, const codes *how) {
+  for (uint32_t *word = job->words + first_word; word < job->words + DESCRIPTOR_WORDS; word += 2) word[0] = word[1] = 0;
+  job->words[WORD_OF(ROUNDING)] = how->flags;
+  job->words[WORD_OF(LOW)] = how->levels;
+  job->words[WORD_OF(RESCALE)] = how->factor;
+}
 
 enum { SOURCE, TARGET };
 
@@ -112,23 +86,45 @@ static inline bool is_reachable(const alignpool_chain *chain, uint32_t address, 
   return address <= chain->last_address && bytes - 1 <= chain->last_address - address;
 }
 
+ALWAYS_INLINE bool has_legal_sides(const alignpool_tensor *tensor) {
+  return (((uint32_t)tensor->height - 1) | ((uint32_t)tensor->width - 1)) < MAX_SIDE;
+}
+
+#define STRIDE_TOO_LONG UNSUPPORTED "a pixel stride is too long"
+
+/* Whether a descriptor takes these pixel strides, and these addresses and other strides. Each kind is ORed together. */
+ALWAYS_INLINE refusal check_strides(const alignpool_chain *chain, uint32_t pixel_strides, uint32_t others) {
+  const alignpool_build *build = &chain->build;
+  REQUIRE(build->features.byte_addresses || !((pixel_strides | others) & (build->features.lanes - 1)),
+          "an unaligned tensor needs byte_addresses");
+  const bool fits = pixel_strides >> build->limits.pixel_stride_bits < build->features.lanes;
+  return fits && pixel_strides <= chain->last_address ? NULL : STRIDE_TOO_LONG;
+}
+
 refusal alignpool__claim(alignpool_chain *chain, uint32_t address, uint32_t bytes, int side);
 refusal alignpool__check_tensor(alignpool_chain *chain, const alignpool_tensor *tensor, int side);
-refusal alignpool__check_strides(const alignpool_chain *chain, uint32_t pixel_strides, uint32_t others);
 
-/* alignpool_chain.c. The items and channels of a layer that one job takes. Before the first, all is 0. */
+/* The items and channels of a layer that one job takes. Before the first, all is 0. */
 typedef struct {
   int32_t first_item, items, first_channel, channels;
 } share;
 
-static inline int32_t most_channels(const alignpool_build *build, int32_t channels) {
-  const int32_t limit = power_of_two(build->limits.channel_bits);
-  return channels < limit ? channels : limit / 2;
+/* Goes through the channels, and then on to the next items. A layer without items has one share too. */
+ALWAYS_INLINE bool next_share(const alignpool_build *build, share *part, int32_t items, int32_t channels) {
+  part->first_channel += part->channels;
+  if (part->first_channel == channels) {
+    part->first_channel = 0;
+    part->first_item += part->items;
+    if (part->first_item == items) return false;
+  }
+  const uint32_t limit = 1u << build->limits.channel_bits;
+  part->channels = (uint32_t)channels < limit ? channels : lesser(channels - part->first_channel, (int32_t)(limit / 2));
+  part->items = lesser(items - part->first_item, power_of_two(build->limits.item_bits) - 1);
+  return true;
 }
 
-void alignpool__clear(descriptor *job);
-bool alignpool__next_share(const alignpool_build *build, share *part, int32_t items, int32_t channels);
-refusal alignpool__append(alignpool_chain *chain, descriptor *job, const share *part);
+/* alignpool_chain.c */
+refusal alignpool__append(alignpool_chain *chain, descriptor *job);
 alignpool_error alignpool__settle(alignpool_chain *chain, refusal refused);
 
 /* alignpool_tiling.c */
@@ -142,7 +138,7 @@ tiling alignpool__cached_tiling(const alignpool_build *build, int32_t channels, 
                                 bool max_of_samples);
 
 /* alignpool_scales.c */
-refusal alignpool__requantise(alignpool_chain *chain, descriptor *job, const alignpool_tensor *input,
+refusal alignpool__requantise(const alignpool_build *build, codes *how, const alignpool_tensor *input,
                               const alignpool_tensor *output, const alignpool_bounds *bounds,
                               alignpool_rounding rounding);
 

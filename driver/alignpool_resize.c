@@ -1,6 +1,6 @@
 /* Resize: from its parameters to the positions of its samples, down and across. See alignpool.host.samples.
  * A position has POSITION_FRACTION bits, 32. */
-#include "alignpool_planning.h"
+#include "alignpool_layers.h"
 
 #define CELL ((int64_t)1 << ALIGNPOOL_POSITION_FRACTION)
 #define WEIGHT_LSB (CELL >> ALIGNPOOL_WEIGHT_FRACTION)
@@ -9,8 +9,8 @@
 
 /* dividend / divisor × 2^exponent as a position, rounded to nearest. The exponent is not negative. */
 static int64_t ratio(uint32_t dividend, uint32_t divisor, int32_t exponent) {
-  const uint32_t high = alignpool__quotient(dividend, divisor, exponent + 1);
-  return ((int64_t)high * CELL + alignpool__quotient(dividend, divisor, exponent + 33) + 1) / 2;
+  const uint32_t high = fixed_quotient(dividend, divisor, exponent + 1);
+  return ((int64_t)high * CELL + fixed_quotient(dividend, divisor, exponent + 33) + 1) / 2;
 }
 
 /* floor(position / 2^bits), for a position of -1 cell or more. */
@@ -60,19 +60,20 @@ static void set_grid(grid *g, axis *w, int64_t step, const alignpool_resizing *r
   g->step_high = (uint32_t)(step >> STEP_LOW_BITS >> ALIGNPOOL_JOB_Y_STEP_WIDTH);
   g->extent = (uint32_t)(reach / WEIGHT_LSB);
   w->offsets[SOURCE] += (uint32_t)low * w->strides[SOURCE];
-  /* For planning, samples are windows that no other builds on, and that no view may join. */
+  /* For planning, samples are windows that no other builds on, and that no view may join. Only the grid
+   * goes into the descriptor. */
   w->kernel = reach ? 2 : 1;
   w->stride = 3;
 }
 
-static void take_samples(grid *g, const axis *w, const grid *samples) {
-  if (w->sampled) COPY(g, &samples[w->sampled - 1]);
+static uint32_t put_samples(uint32_t *words, const axis *w, const view *v) {
+  const uint32_t more = w->sampled ? put_grid(words, &v->samples[w->sampled - 1]) : alignpool__put_cells(words, w, v);
+  return more | MORE(INTERPOLATE, true);
 }
 
 static refusal append_resize(alignpool_chain *chain, const alignpool_tensor *input, const alignpool_tensor *output,
                              const alignpool_resizing *resizing) {
   const alignpool_build *build = &chain->build;
-  layer l;
   view v;
   grid samples[2];
   SUPPORT(build->features.roi, "without roi, this build has no resize");
@@ -80,10 +81,11 @@ static refusal append_resize(alignpool_chain *chain, const alignpool_tensor *inp
   REQUIRE(resizing->coordinates >= ALIGNPOOL_HALF_PIXEL && resizing->coordinates <= ALIGNPOOL_ALIGN_CORNERS,
           "coordinates must be ALIGNPOOL_HALF_PIXEL, ALIGNPOOL_ASYMMETRIC or ALIGNPOOL_ALIGN_CORNERS");
   REQUIRE((unsigned)resizing->mode <= ALIGNPOOL_NEAREST_HALF_DOWN, "the mode of the resize is unknown");
-  TRY(alignpool__begin_layer(&l, &v, chain, input, output, &resizing->bounds, ALIGNPOOL_ROUNDING_RESCALE));
+  TRY(begin_layer(&v, chain, input, output, &resizing->bounds, ALIGNPOOL_ROUNDING_RESCALE));
   for (int across = 0; across < 2; across++) {
     axis *w = &v.axes[across];
     int64_t step;
+    alignpool__identity(w, across ? input->width : input->height);
     w->outputs = across ? output->width : output->height;
     SUPPORT(greater(w->size, w->outputs) <= power_of_two(build->limits.size_bits),
             "the input or output of a resize is larger than size_bits allows");
@@ -93,16 +95,15 @@ static refusal append_resize(alignpool_chain *chain, const alignpool_tensor *inp
     set_grid(&samples[across], w, step, resizing);
     w->sampled = 1 + across;
   }
-  l.average = true;
-  /* Where both axes interpolate, the passes round differently when they change places. */
-  l.may_turn[false] = v.axes[0].kernel == 1 || v.axes[1].kernel == 1;
-  l.flatten = alignpool__flatten;
-  l.refine = take_samples;
-  l.samples = samples;
-  PUT(&l.codes, KIND, ALIGNPOOL_KIND_EXTENDED_WINDOW);
-  PUT(&l.codes, AVERAGE, true);
-  PUT(&l.codes, EXTENSION_INTERPOLATE, true);
-  return alignpool__append_pass(&l, &v);
+  v.codes.flags |= PLACED(AVERAGE, true);
+  v.put_axis = put_samples;
+  v.samples = samples;
+  if (v.axes[0].kernel > 1 && v.axes[1].kernel > 1) {
+    /* Both axes interpolate. The passes would round differently if they changed places, so there is no other view. */
+    TRY(alignpool__check_view(&v));
+    v.open = NOTHING;
+  }
+  return alignpool__append_view(&v);
 }
 
 alignpool_error alignpool_resize(alignpool_chain *chain, const alignpool_tensor *input, const alignpool_tensor *output,

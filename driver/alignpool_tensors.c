@@ -3,9 +3,6 @@
 
 #include "alignpool_private.h"
 
-/* The unit is a power of two. */
-static uint32_t round_up(int32_t bytes, uint32_t unit) { return ((uint32_t)bytes + unit - 1) & ~(unit - 1); }
-
 alignpool_tensor alignpool_contiguous(uint32_t address, int32_t images, int32_t height, int32_t width,
                                       int32_t channels) {
   const uint32_t pixel = (uint32_t)channels, row = pixel * (uint32_t)width, image = row * (uint32_t)height;
@@ -37,30 +34,19 @@ refusal alignpool__claim(alignpool_chain *chain, uint32_t address, uint32_t byte
   return NULL;
 }
 
-/* The bytes from the start of the first of `count` parts to the end of the last. 0 stands for parts that overlap. */
-static uint32_t span(uint32_t part, int32_t count, uint32_t stride) {
-  if (count < 2 || !part) return part;
-  return stride < part ? 0 : multiply_add((uint32_t)count - 1, stride, part);
-}
-
 refusal alignpool__check_tensor(alignpool_chain *chain, const alignpool_tensor *t, int side) {
-  REQUIRE(t->images >= 0 && t->channels > 0 && within(t->height, 1, MAX_SIDE) && within(t->width, 1, MAX_SIDE),
+  REQUIRE(t->images >= 0 && t->channels > 0 && has_legal_sides(t),
           "a tensor needs images >= 0, channels, and sides of 1 to " TEXT(MAX_SIDE));
   REQUIRE(is_code(t, t->zero_point), "a zero point is not a code");
   REQUIRE(is_zero(t->scale) || real_within(t->scale, FLT_MIN, FLT_MAX), "a scale must be positive and normal");
-  const uint32_t row = span((uint32_t)t->channels, t->width, t->pixel_stride);
-  const uint32_t bytes = span(span(row, t->height, t->row_stride), t->images, t->image_stride);
-  REQUIRE(bytes, "strides make pixels overlap");
+  /* From the first byte to the last of a pixel, then of a row, an image and the tensor. */
+  uint32_t bytes = (uint32_t)t->channels;
+  for (int level = 0; level < 3; level++) {
+    const uint32_t count = member(t, offsetof(alignpool_tensor, width), -level);
+    const uint32_t stride = member(t, offsetof(alignpool_tensor, pixel_stride), level);
+    if (count < 2) continue;
+    REQUIRE(stride >= bytes, "strides make pixels overlap");
+    bytes = saturated((uint64_t)(count - 1) * stride + bytes);
+  }
   return t->images ? alignpool__claim(chain, t->address, bytes, side) : NULL;
-}
-
-/* Whether a descriptor takes these pixel strides, and these addresses and other strides. Each kind is ORed together. */
-refusal alignpool__check_strides(const alignpool_chain *chain, uint32_t pixel_strides, uint32_t others) {
-  const alignpool_build *build = &chain->build;
-  REQUIRE(build->features.byte_addresses || !((pixel_strides | others) & (build->features.lanes - 1)),
-          "an unaligned tensor needs byte_addresses");
-  SUPPORT(pixel_strides >> build->limits.pixel_stride_bits < build->features.lanes &&
-              pixel_strides <= chain->last_address,
-          "a pixel stride is too long");
-  return NULL;
 }

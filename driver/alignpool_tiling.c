@@ -1,7 +1,9 @@
 /* The tile and the strip of a job, as in alignpool.host.tiling. They change only its speed. */
 #include "alignpool_private.h"
 
-static int32_t even_share(int32_t total, int32_t most) { return ceil_div(total, ceil_div(total, most)); }
+static int32_t even_share(int32_t total, int32_t most) {
+  return total <= most ? total : ceil_div(total, ceil_div(total, most));
+}
 
 static tiling with_strip(const alignpool_build *build, int32_t tile, int32_t columns) {
   return (tiling){tile, even_share(columns, power_of_two(build->limits.line_bits) / tile)};

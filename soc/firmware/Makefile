@@ -16,8 +16,9 @@ $(OBJECTS): CFLAGS += -O2
 firmware.bin: firmware.elf
 	$(OBJCOPY) -O binary $< $@
 
+# The driver goes first, so that its place in the cache lines, and with that its cycles, depend on no other file.
 firmware.elf: $(OBJECTS) $(DRIVER) linker.ld
-	$(CC) $(LDFLAGS) -T $(SOURCE_DIR)linker.ld -N -Wl,--gc-sections -o $@ $(OBJECTS) $(DRIVER) \
+	$(CC) $(LDFLAGS) -T $(SOURCE_DIR)linker.ld -N -Wl,--gc-sections -o $@ $(DRIVER) $(OBJECTS) \
 		$(PACKAGES:%=-L$(BUILD_DIR)/software/%) -Wl,--start-group -lbase -lc -lcompiler_rt -lgcc -Wl,--end-group
 
 %.o: %.c

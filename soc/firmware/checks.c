@@ -33,15 +33,12 @@ static alignpool_error new_chain(alignpool_chain *chain) {
 bool check_job(const job *job) {
   if (job->bytes > MOST_BYTES) return printf("%s: its result is too large\n", job->name), false;
 
-  /* The first call fetches the driver's code from the DRAM. The second finds most of it in the caches. */
   alignpool_chain chain;
-  uint32_t init_cycles, append_cycles[2], loop_cycles;
-  for (int call = 0; call < 2; call++) {
-    alignpool_error refusal;
-    TIME(init_cycles, refusal = new_chain(&chain));
-    if (!refusal) TIME(append_cycles[call], refusal = job->append(&chain, ADDRESS(output)));
-    if (refusal) return printf("%s: refused: %s\n", job->name, chain.problem), false;
-  }
+  uint32_t init_cycles, loop_cycles;
+  alignpool_error refusal;
+  TIME(init_cycles, refusal = new_chain(&chain));
+  if (refusal || job->append(&chain, ADDRESS(output)))
+    return printf("%s: refused: %s\n", job->name, chain.problem), false;
 
   alignpool_result result = {0};
   erase(job);
@@ -55,9 +52,8 @@ bool check_job(const job *job) {
 
   printf("%s: %d of %d bytes wrong, block %lu cycles, C loop %lu (%lu times as many)\n", job->name, wrong,
          (int)job->bytes, result.cycles, loop_cycles, loop_cycles / result.cycles);
-  printf("  processor cycles: chain_init %lu, descriptor %lu (again %lu), start %lu, poll %lu, each flush %lu\n",
-         init_cycles, append_cycles[0], append_cycles[1], block_last_costs.start, block_last_costs.poll,
-         block_last_costs.flush);
+  printf("  processor cycles: chain_init %lu, start %lu, poll %lu, each flush %lu\n", init_cycles,
+         block_last_costs.start, block_last_costs.poll, block_last_costs.flush);
   if (loop_wrong) printf("  the C loop has %d bytes wrong\n", loop_wrong);
   return !wrong && !loop_wrong;
 }

@@ -26,5 +26,6 @@ extern const job box_head, pool, resize;
 bool check_job(const job *job);
 bool check_stray_write(void);
 bool check_model(void);
+bool check_timing(void);
 
 #endif

@@ -14,6 +14,7 @@ static bool check_all(void) {
   passed &= check_job(&box_head);
   passed &= check_job(&resize);
   passed &= check_model();
+  passed &= check_timing();
   return passed;
 }
 

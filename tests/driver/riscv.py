@@ -15,6 +15,7 @@ from tests.driver.library import STRICT, write_sources
 TOOLS = "riscv64-unknown-elf-"
 FLAGS = ["-march=rv32im", "-mabi=ilp32", "-Os", "-ffunction-sections", "-fdata-sections", *STRICT]
 FIRMWARE = Path(__file__).with_name("firmware.c")
+CALLS = Path(__file__).parents[2] / "soc/firmware/calls.inc"
 CODE, REGISTERS, DESCRIPTORS, STOPWATCH, STACK_TOP = 0x10000, 0x40000, 0x41000, 0x4F000, 0x60000
 
 

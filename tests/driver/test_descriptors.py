@@ -16,6 +16,7 @@ BUILDS = {
     "4": (Config(), {}),
     "64": (Config(lanes=64, pixel_cache_bytes=1 << 20), {"channels": (1, 5, 24, 1100, 2500)}),
     "narrow bus": (Config(lanes=16, bus_bytes=4, pixel_cache_bytes=1 << 14), {}),
+    "usual channels": (Config(lanes=8, bus_bytes=4), {"channels": (5, 8, 12, 24, 64), "longest": 70}),
     "short maps": (Config(lanes=8, size_bits=8), LONG_MAPS),
     "whole words": (Config(lanes=8, byte_addresses=False, long_windows=False), LONG_MAPS),
     "small": (replace(small(), address_bits=26), {"longest": 40, "channels": (1, 3, 9)}),
@@ -91,6 +92,13 @@ def test_box_operators(driver, build, operator):
 )
 def test_awkward_layers(driver, operator, shape, keywords):
     assert compare(driver, Config(lanes=16), layer(operator, shape, keywords))
+
+
+def test_windows_that_all_cover_one_cell_do_not_slide_without_taps(driver):
+    keywords = {"kernel": (200, 1), "stride": (1, 1), "padding": (199, 0, 199, 0)}
+    unchanged = {"output_scale": None, "input_zero_point": 0, "output_zero_point": 0}
+    chain = compare(driver, BUILDS["small"][0], layer("max_pool", (1, 8, 4), keywords | unchanged))
+    assert chain and not any(job.y.slide for job in chain)
 
 
 @pytest.mark.parametrize("build", ["4", "whole words"])

@@ -6,21 +6,19 @@ import pytest
 
 from alignpool.spec.config import Config
 from tests.driver.library import Chain
-from tests.driver.riscv import DESCRIPTORS, FIRMWARE, Toolchain
+from tests.driver.riscv import CALLS, DESCRIPTORS, Toolchain
 
-BUILD = Config(lanes=8, pixel_cache_bytes=16384)
+BUILD = Config(lanes=8, bus_bytes=4, pixel_cache_bytes=65536)  # that of `make soc`
+PROGRAMS = re.findall(r"^CALL\((\w+)", CALLS.read_text(), re.MULTILINE)
+MAX_POOLS = [program for program in PROGRAMS if "max_pool" in program]
 MOST_INSTRUCTIONS = {
-    "max_pool": 3700,
-    "rescaled_max_pool": 3800,
-    "long_max_pool": 45000,
-    "avg_pool": 8500,
-    "adaptive_avg_pool": 6000,
-    "clip": 6800,
-    "resize": 4000,
-    "roi_align": 1800,
-    "roi_pool": 1800,
-    "multiscale_roi_align": 11500,
+    "few_channels_max_pool": 8300,
+    "long_max_pool": 31000,
+    "adaptive_avg_pool": 2500,
+    "clip": 7000,
+    "multiscale_roi_align": 6300,
 }
+USUAL_INSTRUCTIONS = 1500  # of a call that needs no search
 
 
 @pytest.fixture(scope="module")
@@ -28,8 +26,9 @@ def toolchain(tmp_path_factory):
     return Toolchain(tmp_path_factory.mktemp("rv32im"))
 
 
-def test_a_max_pool_links_at_most_12_kb(toolchain):
-    assert toolchain.size("max_pool") <= 12_000
+@pytest.mark.parametrize("program", MAX_POOLS)
+def test_a_max_pool_links_at_most_12_kb(toolchain, program):
+    assert toolchain.size(program) <= 12_000
 
 
 def test_it_needs_no_helper_for_floats_or_division(toolchain):
@@ -38,11 +37,12 @@ def test_it_needs_no_helper_for_floats_or_division(toolchain):
     assert needed <= {"memcpy", "memset", "__ashldi3", "__lshrdi3", "__ashrdi3"}
 
 
-@pytest.mark.parametrize("program", re.findall(r"^PROGRAM\((\w+)", FIRMWARE.read_text(), re.MULTILINE))
+@pytest.mark.parametrize("program", PROGRAMS)
 def test_instructions_and_stack(toolchain, program):
     run = toolchain.run(program, BUILD)
     print(f"{program}: {toolchain.size(program)} bytes, {run.instructions} instructions, {run.stack_bytes} of stack")
-    assert run.instructions <= MOST_INSTRUCTIONS[program] and run.stack_bytes <= 2048
+    print(f"{len(run.descriptors) // 128} descriptors")
+    assert run.instructions <= MOST_INSTRUCTIONS.get(program, USUAL_INSTRUCTIONS) and run.stack_bytes <= 2048
 
 
 def test_a_32_bit_processor_builds_the_same_descriptor(driver, toolchain):
@@ -51,5 +51,6 @@ def test_a_32_bit_processor_builds_the_same_descriptor(driver, toolchain):
         chain.contiguous(0x1000000, (1, 112, 112, 24), scale=0.11),
         chain.contiguous(0x8000000, (1, 56, 56, 24), scale=0.03),
     )
-    chain.add("max_pool", x, y, {"kernel": (2, 2), "bounds": {"activation": driver.RELU6}})
-    assert toolchain.run("rescaled_max_pool", BUILD).descriptors == chain.descriptors.tobytes()
+    pool = {"kernel": (3, 3), "stride": (2, 2), "before": (1, 1), "after": (1, 1)}
+    chain.add("max_pool", x, y, pool | {"bounds": {"activation": driver.RELU6}})
+    assert toolchain.run("max_pool_rescaled", BUILD).descriptors == chain.descriptors.tobytes()

@@ -41,10 +41,9 @@ def test_planes_need_no_byte_addresses(driver, config):
     rng = np.random.default_rng(2)
     unchanged = common(rng, np.uint8) | {"output_scale": None, "input_zero_point": 9, "output_zero_point": 9}
     down = {"kernel": (3, 1), "stride": (2, 1), "padding": "same"}
-    calls = [
-        Call(name, [noise(rng, 3, 9, 21, 1)], unchanged | more) for name, more in [("clip", {}), ("max_pool", down)]
-    ]
+    layers = [("clip", 21, {}), ("max_pool", 21, down), ("max_pool", 1, down)]
+    calls = [Call(name, [noise(rng, 3, 9, width, 1)], unchanged | more) for name, width, more in layers]
     if config.packed:
         calls += [random_call(rng, operator, plane=True) for operator in ("max_pool", "avg_pool") * 4]
     results = [check(driver, GoldenBackend(config), rng, call, "plane") for call in calls]
-    assert all(results[:2]) and any(job.packed for jobs in results for job in jobs) == config.packed
+    assert all(results[:3]) and any(job.packed for jobs in results for job in jobs) == config.packed

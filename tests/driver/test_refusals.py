@@ -51,6 +51,7 @@ def refusal(driver, operator, input, output, arguments, config=Config(), jobs=8)
         ({}, {}, {"dilation": (17, 1)}, "dilation must"),
         ({}, {}, {"after": (0, INT32_MAX)}, "padding must"),
         ({}, {}, {"before": (2, 0)}, "no pixel"),
+        ({"height": 1}, {}, {"dilation": (2, 1), "before": (1, 0), "after": (1, 0)}, "no pixel"),
         ({}, {}, {"same": True, "after": (1, 0)}, "no other padding"),
     ],
 )
@@ -80,6 +81,20 @@ def test_boxes(driver, input, boxes, scale, sampling, cause):
 def test_a_chain_that_fills_up_in_mid_layer_keeps_none_of_it(driver):
     pool = {"kernel": (3, 3), "stride": (1, 1), "dilation": (2, 2)}
     assert "CHAIN_FULL" in refusal(driver, "max_pool", {}, {}, lambda y: (y, pool), Config(byte_addresses=False), 2)
+
+
+def test_a_pixel_stride_that_a_dilation_makes_too_long(driver):
+    wide = {"height": 3, "width": 3, "pixel_stride": 128, "row_stride": 384}
+    pool, config = {"kernel": (2, 2), "dilation": (2, 2)}, Config(pixel_stride_bits=6)
+    assert "stride is too long" in refusal(
+        driver, "max_pool", wide, {"height": 1, "width": 1}, lambda y: (y, pool), config
+    )
+
+
+def test_passes_need_two_scratch_buffers(driver):
+    square = {"height": 40, "width": 40, "row_stride": 320}
+    pool = {"kernel": (31, 31), "stride": (1, 1), "same": True, "scratch": [1 << 20] * 2, "scratch_bytes": 1 << 20}
+    assert "buffers are one" in refusal(driver, "max_pool", square, square, lambda y: (y, pool), jobs=256)
 
 
 def test_what_a_small_build_lacks(driver):

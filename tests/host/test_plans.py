@@ -1,11 +1,17 @@
 """The host's choice of descriptors: what it costs, and that it moves no byte itself."""
 
+import itertools
+
 import numpy as np
 import pytest
 
 import alignpool
 from alignpool import Config, Device
 from alignpool.backends.golden import GoldenBackend
+from alignpool.host import geometry, passes, plans
+from alignpool.host.layout import dense
+from alignpool.host.views import View
+from alignpool.spec.descriptor import Job
 from tests.operators import draws
 
 SAME = {"stride": 1, "padding": "same"}
@@ -40,6 +46,19 @@ def test_no_cliff(sim, golden, name):
     result = getattr(sim, operator)(x, **keywords)
     assert np.array_equal(result, getattr(golden, operator)(x, **keywords))
     assert sim.stats.cycles <= most * max(x.size, result.size) / 16
+
+
+@pytest.mark.parametrize("config", [Config(), Config(lanes=8, bus_bytes=4), Config(lanes=16), Config(lanes=32)])
+def test_a_usual_pool_is_plain_and_a_search_finds_nothing_better(config, monkeypatch):
+    usual = []
+    windows = [(2, 2, 0), (3, 2, 1), (3, 1, 1), (5, 1, 2)]
+    for (kernel, stride, padding), side, channels in itertools.product(windows, (13, 56, 224), (24, 64, 256)):
+        rows, columns = geometry.sliding((side, side), kernel, stride, padding, 1, False, False)
+        source, target = dense(0, (1, side, side, channels)), dense(1 << 24, (1, rows.outputs, rows.outputs, channels))
+        usual.append(View(Job(), source, target, 1, channels, rows, columns))
+    assert all(plans.is_plain(view, config) for view in usual)
+    monkeypatch.setattr(plans, "is_plain", lambda *_: False)
+    assert all(passes.plan(view, 1 << 25, 1 << 25, config).views == [view] for view in usual)
 
 
 def test_dense_pixels_share_their_beats(sim):

@@ -28,7 +28,8 @@ def _walk(windows: Windows, starts: int, slide: bool, long_average: bool) -> Wal
     return Walk(reads, max(reads, windows.outputs))
 
 
-def _is_legal(view: View, config: Config) -> bool:
+def is_legal(view: View, config: Config) -> bool:
+    """Whether the build's descriptors hold the view."""
     source, target, columns = view.source, view.target, view.columns
     stride = max(source.pixel_stride * columns.dilation, target.pixel_stride * phase(columns, 0).target.step)
     if stride >> min(config.lane_bits + config.pixel_stride_bits, config.offset_bits):
@@ -46,11 +47,10 @@ def _pixel_cycles(size: int, config: Config) -> int:
 
 def cycles(view: View, config: Config) -> int | None:
     """None if the build's descriptors cannot hold the view. The first phase of a dilation stands for all."""
-    if not _is_legal(view, config):
+    if not is_legal(view, config):
         return None
     job, rows, columns = view.job, phase(view.rows, 0).windows, phase(view.columns, 0).windows
     jobs_down, jobs_across = (ceil_div(w.outputs, planner.most_outputs(w, config)) for w in (rows, columns))
-    jobs = jobs_down * jobs_across * ceil_div(view.channels, planner.most_channels(view.channels, config))
     tile, strip = tiling.for_windows(view.channels, columns, job.packed, config)
     words = ceil_div(view.channels, config.lanes)
     strips, tiles = max(ceil_div(columns.outputs, strip), jobs_across), ceil_div(words, tile)
@@ -65,7 +65,8 @@ def cycles(view: View, config: Config) -> int | None:
         rows.outputs * columns.outputs * _pixel_cycles(view.channels, config),
     )
     image = slowest + jobs_down * strips * tiles * SWEEP_CYCLES
-    return phase_count(view.rows) * phase_count(view.columns) * (jobs * JOB_CYCLES + view.items * image)
+    each_phase = jobs_down * jobs_across * JOB_CYCLES + view.items * image
+    return phase_count(view.rows) * phase_count(view.columns) * each_phase
 
 
 def floor(view: View, config: Config) -> int:

@@ -17,7 +17,6 @@ from alignpool.spec.descriptor import Job
 from alignpool.spec.formats import MAX_LONG_WINDOW
 
 WIDE_PIXEL_KERNEL = 3  # a wide pixel is read again for each cell across, and threes make a long window in the fewest
-LEAST_SHRINKAGE = 4  # of the rows, for a pass down alone: its result is written and read again, so it must be small
 
 Pass = tuple[Windows, Windows]  # down, across
 
@@ -51,7 +50,7 @@ def _ends_in_pairs(columns: Windows) -> bool:
 
 def _chains(view: View, config: Config) -> Iterator[list[Pass]]:
     yield [(view.rows, view.columns)]
-    if view.job.average:
+    if view.job.average or (plans.fits_taps(view, config) and plans.is_plain(view, config)):
         return
     for most_across in dict.fromkeys([config.taps, min(config.taps, WIDE_PIXEL_KERNEL)]):
         rows, columns = view.rows, view.columns
@@ -60,7 +59,7 @@ def _chains(view: View, config: Config) -> Iterator[list[Pass]]:
             (rows, last_rows), (columns, last_columns) = _factors(rows, config.taps), _factors(columns, most_across)
             later = [(last_rows, last_columns), *later]
             yield [(rows, columns), *later]
-    if view.rows.outputs * LEAST_SHRINKAGE <= view.rows.size:
+    if view.rows.outputs * plans.LEAST_SHRINKAGE <= view.rows.size:
         yield [(view.rows, identity(view.columns.size)), (identity(view.rows.outputs), view.columns)]
     if view.channels == 1 and _ends_in_pairs(view.columns):  # a wide pixel, and then the packed mode
         outputs = view.columns.outputs

@@ -68,7 +68,7 @@ def is_long_average(job: Job, rows: Windows, columns: Windows, config: Config) -
 
 def slides(windows: Windows, long_average: bool, config: Config) -> bool:
     """Whether a window should build on the one before. A running sum takes two steps for each cell of the stride."""
-    if windows.sampled or not windows.overlap:
+    if windows.sampled or not windows.overlap or config.taps == 1:
         return False
     if long_average:
         return config.long_windows and 2 * windows.stride < windows.kernel

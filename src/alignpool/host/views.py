@@ -55,7 +55,7 @@ def stacked(view: View) -> View | None:
     """The batch is one tall image, if the windows repeat from image to image. The walker then never drains."""
     rows = view.rows
     stride = rows.size * rows.unit if rows.outputs == 1 else rows.stride
-    repeats = rows.outputs * stride == rows.size * rows.unit and not rows.sampled
+    repeats = rows.outputs * stride == rows.size * rows.unit and rows.dilation == 1 and not rows.sampled
     if view.items == 1 or not repeats or rows.origin < 0 or rows.last(rows.outputs - 1) >= rows.size:
         return None
     source, target = _one_image(view.source, rows.size), _one_image(view.target, rows.outputs)
@@ -83,11 +83,13 @@ def widened(view: View) -> list[View] | None:
     """
     columns = view.columns
     start, stop = max(-columns.origin, 0), min(columns.size - columns.last(0), columns.outputs)
-    if not _has_dense_rows(view) or columns.stride != 1 or columns.unit != 1 or stop - start < 2:
+    if not _has_dense_rows(view) or columns.stride != 1 or columns.unit != 1 or start >= stop:
         return None
     inside = _some_columns(view, start, stop)
+    pixel_stride = view.channels if columns.kernel > 1 else 0  # a stride that is never taken need not be aligned
     wide = inside._replace(
-        source=replace(inside.source, pixel_stride=view.channels * columns.dilation),
+        source=replace(inside.source, pixel_stride=pixel_stride * columns.dilation),
+        target=replace(inside.target, pixel_stride=pixel_stride),
         channels=view.channels * (stop - start),
         columns=Windows(size=columns.kernel, outputs=1, kernel=columns.kernel),
     )
