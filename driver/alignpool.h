@@ -177,9 +177,6 @@ alignpool_error alignpool_max_pool(alignpool_chain *chain, const alignpool_tenso
 alignpool_error alignpool_avg_pool(alignpool_chain *chain, const alignpool_tensor *input,
                                    const alignpool_tensor *output, const alignpool_pool *pool);
 
-/* An earlier name of `alignpool_max_pool`. */
-#define alignpool_lean_max_pool alignpool_max_pool
-
 /* In the rest, the output's height and width give the number of bins or samples. `bounds` may be NULL. */
 alignpool_error alignpool_adaptive_max_pool(alignpool_chain *chain, const alignpool_tensor *input,
                                             const alignpool_tensor *output, const alignpool_bounds *bounds);
