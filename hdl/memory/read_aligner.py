@@ -11,7 +11,8 @@ from alignpool.hdl.memory.beat_finder import read_run
 from alignpool.hdl.memory.byte_shifter import count_chunks, rotate_bytes, select_bytes
 from alignpool.spec.config import Config
 
-QUICK_SHIFT_BYTES = 8  # a wider shifter takes a cycle of its own
+QUICK_SHIFT_BYTES = 8  # a wider shifter takes two cycles
+FINE_SHIFT_BITS = 2  # of a shift's distance, for the second of those
 
 
 class ReadAligner(wiring.Component):
@@ -94,13 +95,16 @@ class ReadAligner(wiring.Component):
         in_earlier_beat = delay(
             m, Cat(~step.takes_beat | (step.straddles & (step.first_byte <= byte)) for byte in range(config.bus_bytes))
         )
-        shift_cycles = int(config.bus_bytes > QUICK_SHIFT_BYTES)
-        merged = delay(m, select_bytes(in_earlier_beat, earlier_beat, self.beat), cycles=shift_cycles)
+        merged = select_bytes(in_earlier_beat, earlier_beat, self.beat)
 
-        # Cycle 1 or 2: rotate the chunk's first byte to the bottom, and put the chunk in its word.
-        shifting = delay(m, step, cycles=1 + shift_cycles)
+        # Cycles 1 and 2, or only 1: rotate the chunk's first byte to the bottom, and put the chunk in its word.
+        shift_cycles = int(config.bus_bytes > QUICK_SHIFT_BYTES)
+        merging = delay(m, step)
+        coarse_distance = merging.first_byte[FINE_SHIFT_BITS:].shift_left(FINE_SHIFT_BITS)
+        roughly_rotated = delay(m, rotate_bytes(merged, coarse_distance, up=False), cycles=shift_cycles)
+        shifting = delay(m, merging, cycles=shift_cycles)
         gives_chunk = delay_with_reset(m, step_done & step.gives_chunk, cycles=1 + shift_cycles)
-        chunk = rotate_bytes(merged, shifting.first_byte, up=False)[:chunk_bits]
+        chunk = rotate_bytes(roughly_rotated, shifting.first_byte[:FINE_SHIFT_BITS], up=False)[:chunk_bits]
         places = range(config.lanes // config.chunk_bytes)
         word = Cat(delay(m, chunk, enable=shifting.place == place, name="word", index=place) for place in places)
         m.d.sync += self.o.valid.eq(gives_chunk & shifting.ends_word)
