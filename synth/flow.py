@@ -62,6 +62,7 @@ def synthesise(sources: Mapping[str, str], family: Family) -> Netlist:
     """Map the module `top` to the family's cells. `sources` are texts by file name: RTLIL, Verilog, and their data."""
     script = [
         *(f"{_READERS[suffix]} {name}" for name in sources if (suffix := Path(name).suffix) in _READERS),
+        *([f'scratchpad -set abc9.script "+{";".join(family.lut_mapping)}"'] if family.lut_mapping else []),
         f"{family.synthesis} -top top -run :{family.ram_label}",
         *family.before_ram_mapping,
         f"{family.synthesis} -top top -run {family.ram_label}:check",
@@ -77,7 +78,7 @@ def synthesise(sources: Mapping[str, str], family: Family) -> Netlist:
     def repair(folder: Path) -> None:
         if family.repair:
             design = json.loads((folder / NETLIST).read_text())
-            family.repair(design["modules"]["top"]["cells"].values())
+            family.repair(design["modules"]["top"]["cells"])
             (folder / NETLIST).write_text(json.dumps(design))
 
     folder = _step(YOSYS, arguments, {**sources, "script.ys": "\n".join(script)}, then=repair)
@@ -87,18 +88,15 @@ def synthesise(sources: Mapping[str, str], family: Family) -> Netlist:
 def place_and_route(netlist: Netlist, options: Sequence[str], *, seed: int, pins: str | None = None) -> Layout:
     """Route the netlist, whether or not it meets its clock. `options` name the part; `pins` are its constraints."""
     router = netlist.family.router
-    arguments = [
-        *options,
-        *router.placer(options, netlist.area.brams),
-        "--json",
-        netlist.file.name,
-        "--seed",
-        str(seed),
-    ]
+    design = json.loads(netlist.file.read_text())
+    router.floorplan(design["modules"]["top"]["cells"], options)
+    texts = {NETLIST: json.dumps(design)}
+    arguments = [*options, *router.options, "--json", NETLIST, "--seed", str(seed)]
     arguments += ["--timing-allow-fail", "--report", "report.json"]
     if pins:
+        texts["pins.txt"] = pins
         arguments += [f"--{router.pins}", "pins.txt", router.routed_option, ROUTED]
-    folder = _step(router.nextpnr, arguments, {"pins.txt": pins} if pins else {}, [netlist.file])
+    folder = _step(router.nextpnr, arguments, texts, then=lambda folder: (folder / NETLIST).unlink())
     return Layout(folder=folder, timing=read_timing(folder / "report.json"), use=read_use(router.nextpnr.log(folder)))
 
 
