@@ -28,7 +28,7 @@ class History(wiring.Component):
     """
 
     def __init__(self, lanes: int, width: int, kept_bits: Sequence[int], slots: int, sideband_bits: int) -> None:
-        self._width, self._kept_bits, self._slots = width, kept_bits, slots
+        self._lanes, self._width, self._kept_bits, self._slots = lanes, width, kept_bits, slots
         self.latency = 2 if slots > LUT_RAM_DEPTH else 0
         word = data.ArrayLayout(width, lanes)
         super().__init__(
@@ -44,9 +44,9 @@ class History(wiring.Component):
         )
 
     def _top_bits(self, first_age: int) -> Value:
-        """What the RAM holds of `cells`, from that age on."""
-        ages = enumerate(self._kept_bits, first_age)
-        return Cat(value[self._width - bits :] for age, bits in ages for value in self.cells[age])
+        """What the RAM holds of `cells`, from that age on. A lane's ages lie together, so they share a block RAM."""
+        ages = list(enumerate(self._kept_bits, first_age))
+        return Cat(self.cells[age][lane][self._width - bits :] for lane in range(self._lanes) for age, bits in ages)
 
     def elaborate(self, platform: Platform | None) -> Module:
         m = Module()
