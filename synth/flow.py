@@ -89,7 +89,7 @@ def place_and_route(netlist: Netlist, options: Sequence[str], *, seed: int, pins
     """Route the netlist, whether or not it meets its clock. `options` name the part; `pins` are its constraints."""
     router = netlist.family.router
     design = json.loads(netlist.file.read_text())
-    router.floorplan(design["modules"]["top"]["cells"], options)
+    router.floorplan(design["modules"]["top"], options)
     texts = {NETLIST: json.dumps(design)}
     arguments = [*options, *router.options, "--json", NETLIST, "--seed", str(seed)]
     arguments += ["--timing-allow-fail", "--report", "report.json"]
