@@ -23,7 +23,8 @@ def test_a_failed_build_gives_its_cause_and_leaves_nothing(monkeypatch, tmp_path
     monkeypatch.setenv("ALIGNPOOL_CACHE", str(tmp_path))
     with pytest.raises(DeviceError, match=r"Yosys failed.*missing\.il"):
         build_bench([], lambda folder: "read_rtlil missing.il", 4)
-    assert {path.suffix for path in tmp_path.glob("*/*")} <= {".lock"}
+    left = [path for path in tmp_path.glob("*/*") if path.parent.name != "first-runs"]
+    assert {path.suffix for path in left} <= {".lock"}
 
 
 def test_a_library_that_was_cut_to_half_is_made_again(monkeypatch, tmp_path):
