@@ -85,12 +85,17 @@ def synthesise(sources: Mapping[str, str], family: Family) -> Netlist:
     return Netlist(family=family, folder=folder, area=read_area(folder / "area.json", family))
 
 
+def floorplanned(netlist: Netlist, options: Sequence[str]) -> str:
+    """The netlist's JSON as nextpnr gets it, for the part that `options` name."""
+    design = json.loads(netlist.file.read_text())
+    netlist.family.router.floorplan(design["modules"]["top"], options)
+    return json.dumps(design)
+
+
 def place_and_route(netlist: Netlist, options: Sequence[str], *, seed: int, pins: str | None = None) -> Layout:
     """Route the netlist, whether or not it meets its clock. `options` name the part; `pins` are its constraints."""
     router = netlist.family.router
-    design = json.loads(netlist.file.read_text())
-    router.floorplan(design["modules"]["top"], options)
-    texts = {NETLIST: json.dumps(design)}
+    texts = {NETLIST: floorplanned(netlist, options)}
     arguments = [*options, *router.options, "--json", NETLIST, "--seed", str(seed)]
     arguments += ["--timing-allow-fail", "--report", "report.json"]
     if pins:

@@ -16,6 +16,7 @@ from alignpool.host.selftest import verdicts
 from alignpool.sim import compiler
 from alignpool.sim.board import SimulatedBoard, build_line
 from alignpool.spec.boards import BOARDS
+from alignpool.synth import flow
 from alignpool.synth.boards import BoardBuild
 from tests.board.emulator import serving
 from tests.synth import ecp5_gates
@@ -56,7 +57,9 @@ def compile_ecp5(netlist, divisor, folder):
 )
 def test_the_netlist_passes_the_selftest(name, compile_netlist, tmp_path):
     board = BOARDS[name]
-    build = compile_netlist(BoardBuild(board, Top(board)).netlist.file, board.divisor, tmp_path)
+    design, netlist = BoardBuild(board, Top(board)), tmp_path / flow.NETLIST
+    netlist.write_text(flow.floorplanned(design.netlist, design.target.part))
+    build = compile_netlist(netlist, board.divisor, tmp_path)
     chip = SimulatedBoard(build, settle_cycles=2 << SETTLE_BITS)
     with serving(chip) as path, Device(SerialBackend(path, timeout=600, retry_after=60)) as device:
         results = {}
