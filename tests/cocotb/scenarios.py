@@ -16,6 +16,12 @@ from tests.hdl.jobs import DESCRIPTOR
 SEED, JOBS = int(os.environ["ALIGNPOOL_SEED"]), int(os.environ["ALIGNPOOL_JOBS"])
 
 
+def kinds_of(config):
+    if not config.roi:
+        return [Kind.WINDOW]
+    return [kind for kind in Kind if config.long_windows or kind != Kind.EXTENDED_WINDOW]
+
+
 async def check(soc, case):
     await soc.start(case.before, DESCRIPTOR)
     status = await soc.finish()
@@ -34,14 +40,14 @@ async def first_job_after_power_up(dut):
     """This runs first, so every RAM word and every register without a reset is X."""
     soc = await Soc.boot(dut, SEED, stall=0.2 * (SEED % 2))
     assert await soc.read(registers.IDENTITY) == registers.MAGIC
-    kind = Kind((SEED + 1) % len(Kind)) if soc.config.roi else Kind.WINDOW
-    await check(soc, small_case(soc.rng, soc.config, kind))
+    kinds = kinds_of(soc.config)
+    await check(soc, small_case(soc.rng, soc.config, kinds[(SEED + 1) % len(kinds)]))
 
 
 @cocotb.test()
 async def random_jobs_under_stalls(dut):
     soc = await Soc.boot(dut, SEED + 1, stall=0.3)
-    for kind in itertools.islice(itertools.cycle(Kind if soc.config.roi else [Kind.WINDOW]), JOBS):
+    for kind in itertools.islice(itertools.cycle(kinds_of(soc.config)), JOBS):
         await check(soc, small_case(soc.rng, soc.config, kind))
 
 

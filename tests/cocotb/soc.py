@@ -81,7 +81,7 @@ class Soc:
     def _check_burst(self, channel):
         config, names = self.config, ("addr", "len", "size", "burst", "lock", "cache", "prot")
         address, last, *attributes = (int(getattr(self.dut, f"m_axi_{channel}{name}").value) for name in names)
-        assert attributes == [config.lane_bits, 1, 0, config.cache, config.prot]
+        assert attributes == [config.bus_bits, 1, 0, config.cache, config.prot]
         assert last < config.max_burst and address % 4096 + (last + 1) * config.bus_bytes <= 4096
         assert address % config.bus_bytes == 0 and address >> 32 == self.memory.base >> 32
 
