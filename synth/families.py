@@ -1,15 +1,14 @@
 """What differs between the FPGA families: tools, options and the names of resources."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from alignpool.spec.errors import InputError
 from alignpool.support.tools import Tool
 from alignpool.synth.floorplan import arrange
-from alignpool.synth.replication import Cell
 
-Cells = Mapping[str, Cell]
+Cells = Iterable[dict[str, Any]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,7 +80,7 @@ ECP5 = Family(
 
 def _untie_carries(cells: Cells) -> None:
     """nextpnr's router may never finish on a carry cell with one net on both inputs. Such a cell copies that net."""
-    for cell in cells.values():
+    for cell in cells:
         pins = cell["connections"]
         if cell["type"] == "SB_CARRY" and pins["I0"] == pins["I1"]:
             pins.update(I1=["1"], CI=["0"])

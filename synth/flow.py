@@ -78,7 +78,7 @@ def synthesise(sources: Mapping[str, str], family: Family) -> Netlist:
     def repair(folder: Path) -> None:
         if family.repair:
             design = json.loads((folder / NETLIST).read_text())
-            family.repair(design["modules"]["top"]["cells"])
+            family.repair(design["modules"]["top"]["cells"].values())
             (folder / NETLIST).write_text(json.dumps(design))
 
     folder = _step(YOSYS, arguments, {**sources, "script.ys": "\n".join(script)}, then=repair)
